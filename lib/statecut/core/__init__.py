@@ -1,0 +1,1 @@
+"""What both halves need: validation, threads, progress and saving."""

@@ -1,0 +1,109 @@
+"""Running serial, GIL-free kernels on every core, or on a cluster through joblib.
+
+Callers cut their work into pieces that do not depend on the thread count, and combine the
+results in order, so that every thread count gives the same numbers.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, before we look for it)
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+from statecut.core.progress import progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+
+
+def thread_count() -> int:
+    """Every core that the process may use, unless NUMBA_NUM_THREADS or `limit_threads` says less."""
+    return _thread_limit.get() or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+@contextmanager
+def limit_threads(count: int) -> Iterator[None]:
+    """Use at most `count` threads inside a `with` block."""
+    if count < 1:
+        raise ValueError(f"The thread count must be at least 1, not {count}.")
+    token = _thread_limit.set(count)
+    try:
+        yield
+    finally:
+        _thread_limit.reset(token)
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread. The setting is process-wide, so concurrent holders are counted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._controller: Any = None
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._holders == 0:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, thread_name_prefix="statecut")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
+
+
+def _run_serially(function: Callable[[Item], Result], item: Item) -> Result:
+    with serial_blas, limit_threads(1):
+        return function(item)
+
+
+def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Short pieces of work that share memory. Nested calls run serially.
+
+    Ctrl-C takes effect between pieces, so keep each well under a second.
+    """
+    with serial_blas:
+        if len(items) < 2 or thread_count() == 1:
+            return [function(item) for item in items]
+        return list(_pool(thread_count()).map(lambda item: _run_serially(function, item), items))
+
+
+def map_jobs(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> list[Result]:
+    """Independent jobs, with a progress bar: on threads, or on the caller's joblib backend.
+
+    A job may run in another process, so it must return its result and change nothing else.
+    """
+    if len(items) < 2:
+        return [function(item) for item in items]
+    jobs = (delayed(_run_serially)(function, item) for item in items)
+    with serial_blas:
+        results = Parallel(thread_count(), prefer="threads", return_as="generator")(jobs)
+        return list(progress(results, description, len(items)))

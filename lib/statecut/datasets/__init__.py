@@ -1,0 +1,1 @@
+"""Built-in data, simulators and readers for your own files."""

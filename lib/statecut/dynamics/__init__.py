@@ -1,0 +1,1 @@
+"""Linear dynamical systems, their clustering, and the hybrid system built on them."""

@@ -1,0 +1,1 @@
+"""Compiled inner loops: contiguous arrays in, arrays out, no validation."""

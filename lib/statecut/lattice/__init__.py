@@ -1,0 +1,1 @@
+"""Separable lattice HMMs, their baselines, image features and the classifier."""

@@ -1,0 +1,1 @@
+"""Run notebooks with papermill and render them; the command line."""
