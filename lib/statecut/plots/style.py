@@ -1,0 +1,59 @@
+"""What every figure shares: the palette, the look of the axes, and safe text."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from numpy.typing import ArrayLike
+
+# Okabe and Ito's palette for colour-blind readers, then colours from Paul Tol's.
+PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00",
+    "#F0E442", "#332288", "#999933", "#882255", "#44AA99", "#777777",
+)  # fmt: skip
+INK = "#222222"
+MUTED = "#999999"
+
+_RGB = np.array([to_rgb(colour) for colour in PALETTE])
+_COLOURS = np.concatenate([_RGB, 0.5 + 0.5 * _RGB, 0.6 * _RGB])
+
+
+def system_colours(labels: ArrayLike) -> np.ndarray:
+    """RGB for each label, in a new last axis. Past the palette come its tints, then its shades."""
+    return _COLOURS[np.asarray(labels, dtype=int) % len(_COLOURS)]
+
+
+def system_colour(label: int) -> tuple[float, float, float]:
+    """The one colour of a system or class, in every figure."""
+    return tuple(system_colours(label).tolist())
+
+
+def plain(text: object) -> str:
+    """A user's name for something, escaped so that matplotlib does not read it as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.6)) -> Axes:
+    """The caller's axes, or new ones of `size` inches."""
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def use_style() -> None:
+    """Set matplotlib's defaults to the look of the reports. Notebooks call this once."""
+    settings: dict[Any, Any] = {
+        "axes.prop_cycle": plt.cycler(color=PALETTE),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "figure.constrained_layout.use": True,
+        "figure.dpi": 100,
+        "figure.figsize": (9, 3.4),
+        "figure.titlesize": 12,
+        "font.size": 10,
+        "legend.fontsize": 9,
+        "legend.frameon": False,
+    }
+    plt.rcParams.update(settings)
