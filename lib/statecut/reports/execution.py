@@ -1,0 +1,89 @@
+"""Executing one notebook through papermill, on a kernel of this very environment."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from statecut.reports import OUTPUT_VARIABLE
+from statecut.reports.planning import Run
+
+_KERNEL_COMMAND = [
+    *(sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"),
+    *("--log-level=ERROR", "--HistoryManager.enabled=False"),
+]
+_running: set[AsyncKernelManager] = set()
+
+
+class NotebookError(RuntimeError):
+    """A notebook stopped. The message is its cause, with no traceback."""
+
+
+def execute(run: Run, output_folder: Path) -> NotebookNode:
+    """The executed notebook, free of the times and paths that would differ between equal runs."""
+    try:
+        executed = papermill.execute_notebook(
+            nbformat.reads(run.notebook.text, as_version=4),
+            None,
+            run.overrides,
+            kernel_name="python3",
+            language="python",
+            progress_bar=_progress_bar(run.name),
+            start_timeout=300,
+            kernel_manager_class=_kernel_manager(output_folder),
+            resources={"metadata": {"path": run.folder}},  # papermill's `cwd` is process-wide
+            record_timing=False,
+            shutdown_kernel="immediate",
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = " ".join(error.evalue.split())
+        raise NotebookError(f"{error.ename}: {cause}" if cause else error.ename) from None
+    except DeadKernelError:
+        raise NotebookError("Python was stopped, perhaps for want of memory.") from None
+    for part in (executed, *executed.cells):
+        part.metadata.pop("papermill", None)
+    return executed
+
+
+def stop_kernels() -> None:
+    """Kernels run in sessions of their own, so Ctrl-C does not reach them."""
+    for manager in list(_running):
+        with contextlib.suppress(AttributeError):  # not started yet, or already gone
+            manager.provisioner.process.kill()  # type: ignore[union-attr]
+
+
+def _progress_bar(name: str) -> dict[str, Any]:
+    seconds = 1 if sys.stderr.isatty() else 20  # a log has no use for a lively bar
+    return {"desc": name, "leave": False, "delay": seconds, "mininterval": seconds / 2}
+
+
+def _kernel_manager(output_folder: Path) -> type[AsyncKernelManager]:
+    """The kernel registered as "python3" may belong to another environment."""
+
+    class Manager(AsyncKernelManager):
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            return KernelSpec(argv=_KERNEL_COMMAND, language="python")
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            environment = os.environ | {
+                OUTPUT_VARIABLE: str(output_folder),
+                "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+                "TQDM_DISABLE": "1",
+            }
+            _running.add(self)
+            await super().start_kernel(**options, env=environment)
+
+        async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
+            _running.discard(self)
+            await super().cleanup_resources(restart)
+
+    return Manager

@@ -1,0 +1,122 @@
+"""Running notebooks side by side, and putting each finished report in its place."""
+
+import json
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from joblib import Parallel, cpu_count, delayed
+
+from statecut.core.files import replacing
+from statecut.reports import METRICS_KEY, UsageError
+from statecut.reports.catalogue import EXPERIMENTS, open_notebook
+from statecut.reports.execution import NotebookError, execute, stop_kernels
+from statecut.reports.overview import comparison_page, index_page
+from statecut.reports.page import report_page
+from statecut.reports.planning import Run, check_known, plan_runs, short_digest
+
+
+@dataclass(frozen=True)
+class Report:
+    """How one run ended. After a failure, `error` holds the cause and no file was touched."""
+
+    name: str
+    page: Path
+    parameters: dict[str, Any]
+    metrics: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+
+def run_notebooks(
+    notebooks: Sequence[str | Path] | str | Path = EXPERIMENTS,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    out: str | Path = "reports",
+    jobs: int | None = None,
+    announce: Callable[[str], None] = lambda line: None,
+) -> list[Report]:
+    """What `statecut run` does. Runs go through joblib, so a Dask backend takes them too.
+
+    A parameter goes to each of the notebooks that has it. `sweep` maps parameters to several
+    values: every combination is run, and one page compares them.
+    """
+    parameters, sweep, out = parameters or {}, sweep or {}, Path(out).expanduser()
+    names = [notebooks] if isinstance(notebooks, str | Path) else dict.fromkeys(notebooks)
+    opened = [open_notebook(name) for name in names]
+    check_known([*parameters, *sweep], opened)
+    if len({notebook.name for notebook in opened}) < len(opened):
+        raise UsageError("Two of the notebooks have the same name, and so would their reports.")
+    plans = [plan_runs(notebook, parameters, sweep, out) for notebook in opened]
+    runs = [run for plan in plans for run in plan]
+    out.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out).close()  # fail now, not after the work
+
+    # One more than the cores, since a notebook spends some of its time waiting.
+    workers = jobs or cpu_count() + 1
+    parallel = Parallel(workers, prefer="threads", return_as="generator_unordered", batch_size=1)
+    reports = {}
+    try:
+        for report, files in parallel(delayed(_render)(run, out) for run in runs):
+            reports[report.name] = report
+            if not report.error:
+                _publish(files, out)
+                announce(f"Wrote {report.page}")
+    except BaseException:
+        stop_kernels()
+        raise
+
+    for plan in plans:
+        finished = [reports[run.name] for run in plan]
+        if len(plan) > 1 and not all(report.error for report in finished):
+            notebook = plan[0].notebook
+            name = f"{notebook.name}-sweep-{short_digest([run.name for run in plan])}.html"
+            swept = [parameter for parameter in sweep if parameter in notebook.parameters]
+            _publish({name: comparison_page(notebook.title, swept, finished).encode()}, out)
+            announce(f"Wrote {out / name}")
+    return [reports[run.name] for run in runs]
+
+
+def _render(run: Run, out: Path) -> tuple[Report, dict[str, bytes]]:
+    """The run's files by name. They are returned, not written: this may be another machine."""
+    page = out / f"{run.name}.html"
+    with tempfile.TemporaryDirectory(prefix="statecut-") as scratch:
+        try:
+            executed = execute(run, Path(scratch))
+        except NotebookError as error:
+            return Report(run.name, page, run.parameters, error=str(error)), {}
+        files = {
+            f"{run.name}/{path.relative_to(scratch).as_posix()}": path.read_bytes()
+            for path in sorted(Path(scratch).rglob("*"))
+            if path.is_file()
+        }
+    metrics = {}
+    for cell in executed.cells:
+        for output in cell.get("outputs", ()):
+            metrics.update(output.get("metadata", {}).get(METRICS_KEY, {}))
+    summary = {
+        "notebook": run.notebook.name,
+        "title": run.notebook.title,
+        "parameters": run.parameters,
+        "changed_parameters": list(run.overrides),
+        "metrics": metrics,
+    }
+    files |= {
+        f"{run.name}.ipynb": nbformat.writes(executed).encode(errors="backslashreplace"),
+        f"{run.name}.json": (json.dumps(summary, indent=2, default=str) + "\n").encode(),
+        page.name: report_page(executed, run, list(files)).encode(errors="replace"),
+    }
+    return Report(run.name, page, run.parameters, metrics), files
+
+
+def _publish(files: dict[str, bytes], out: Path) -> None:
+    for name, content in files.items():
+        with replacing(out / name) as file:
+            file.write(content)
+    index = index_page(out)
+    if index is not None:
+        with replacing(out / "index.html") as file:
+            file.write(index.encode(errors="replace"))
