@@ -1,0 +1,88 @@
+"""Tracked points: telling which channels are their coordinates, and aligning their shapes."""
+
+import re
+
+import numpy as np
+
+# An axis letter standing alone (nose_x, x_12, X3, nose.X), or else ending the name (lhx, noseX).
+_AXIS_PATTERNS = (re.compile(r"(?<![^\W\d_])[xyzXYZ](?![^\W\d_])"), re.compile(r"[xyzXYZ]$"))
+_TEMPLATE_FRAMES = 2000
+_TEMPLATE_ROUNDS = 5
+
+
+def find_keypoints(names: list[str]) -> dict[str, list[int]]:
+    """Each point's name, and the positions of its x and y channels, and of z where there is one."""
+    groups: dict[tuple[str, str, bool], dict[str, int]] = {}
+    for position, name in enumerate(names):
+        matches = [*_AXIS_PATTERNS[0].finditer(name)] or [*_AXIS_PATTERNS[1].finditer(name)]
+        if matches:
+            axis = matches[-1]
+            key = (name[: axis.start()], name[axis.end() :], axis[0].isupper())
+            groups.setdefault(key, {})[axis[0].lower()] = position
+    points: dict[str, list[int]] = {}
+    for (before, after, _), axes in groups.items():
+        if {"x", "y"} <= axes.keys():
+            point = (before.rstrip("_-. ") + after).strip("_-. ")
+            unique = names[axes["x"]] if point in points else point
+            points[unique] = [axes[axis] for axis in "xyz" if axis in axes]
+    return points
+
+
+def align(points: np.ndarray, anchors: np.ndarray, template: np.ndarray, scale: bool) -> np.ndarray:
+    """Move each frame's `points` as its `anchors` must move to lie nearest to `template`.
+
+    Arrays are (frames, points, dimensions). Missing anchors are left out, and a frame whose other
+    anchors do not fix the motion becomes missing. Nothing is mirrored.
+    """
+    dimensions = template.shape[1]
+    present = ~np.isnan(anchors + template).any(axis=2, keepdims=True)
+    count = present.sum(axis=1, keepdims=True)
+
+    def centred(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centre = np.where(present, shapes, 0).sum(axis=1, keepdims=True) / np.maximum(count, 1)
+        return np.where(present, shapes - centre, 0), centre
+
+    (source, source_centre), (target, target_centre) = centred(anchors), centred(template)
+    cross = source.mT @ target
+    motion = _best_rotations(cross)
+    size = np.einsum("tpd,tpd->t", source, source)
+    size[(count.ravel() < dimensions) | (size <= 1e-24 * (source_centre**2).sum(axis=(1, 2)))] = (
+        np.nan
+    )
+    motion *= ((np.einsum("tij,tij->t", cross, motion) if scale else size) / size)[:, None, None]
+    return (points - source_centre) @ motion + target_centre
+
+
+def mean_shape(shapes: np.ndarray) -> np.ndarray:
+    """The centred mean of `shapes`, at their usual size, by generalised Procrustes analysis.
+
+    Two points in the plane are laid along the x axis.
+    """
+    sizes = np.nansum(np.diff(shapes, axis=1, prepend=shapes[:, -1:]) ** 2, axis=(1, 2))
+    counts = (~np.isnan(shapes).any(axis=2)).sum(axis=1) * (sizes > 0)
+    if counts.max() < shapes.shape[2]:
+        raise ValueError("No frame holds enough distinct anchors to align it.")
+    template = shapes[counts.argmax()] - np.nanmean(shapes[counts.argmax()], axis=0)
+    shapes = shapes[counts >= shapes.shape[2]]
+    shapes = shapes[:: len(shapes) // _TEMPLATE_FRAMES + 1]
+
+    def aligned_mean(scale: bool) -> np.ndarray:
+        aligned = align(shapes, shapes, template, scale)
+        return np.ma.masked_invalid(aligned).mean(axis=0).filled(np.nan)
+
+    for _ in range(_TEMPLATE_ROUNDS):
+        template = aligned_mean(scale=True)
+    template *= np.sqrt(np.nansum(aligned_mean(scale=False) ** 2) / np.nansum(template**2))
+    if template.shape == (2, 2):
+        return np.array([[-0.5, 0], [0.5, 0]]) * np.linalg.norm(template[1] - template[0])
+    return template
+
+
+def _best_rotations(cross: np.ndarray) -> np.ndarray:
+    if cross.shape[1] == 2:  # the closed form is many times faster than a decomposition a frame
+        angle = np.arctan2(cross[:, 0, 1] - cross[:, 1, 0], cross[:, 0, 0] + cross[:, 1, 1])
+        cos, sin = np.cos(angle), np.sin(angle)
+        return np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
+    left, _, right = np.linalg.svd(cross)
+    left[:, :, -1] *= np.linalg.det(left @ right)[:, None]
+    return left @ right
