@@ -1,0 +1,93 @@
+"""Gaussian states as weights on a pixel's features, and their M-step.
+
+With diagonal covariances the features are (1, x, x²), channel by channel. With full ones the
+squares give way to the products x_i x_j for i <= j.
+"""
+
+import numpy as np
+
+from statecut.kernels.jit import kernel
+
+LEAST_COUNT = 1e-4  # a state that holds less of a pixel than this keeps its parameters
+
+
+@kernel
+def expand_features(pixels: np.ndarray, full: bool, lines: np.ndarray, axis: int) -> None:
+    """Write lines[:, axis], as (images, outer, inner, features, steps).
+
+    `pixels` is (images, outer, steps, inner, channels), where steps run along that axis.
+    """
+    images, outer, steps, inner, channels = pixels.shape
+    for n in range(images):
+        for o in range(outer):
+            for i in range(inner):
+                line = lines[n, axis, o, i]
+                for t in range(steps):
+                    line[0, t] = 1.0
+                for c in range(channels):
+                    for t in range(steps):
+                        line[1 + c, t] = pixels[n, o, t, i, c]
+                row = 1 + channels
+                for c in range(channels):
+                    for d in range(c, channels if full else c + 1):
+                        for t in range(steps):
+                            line[row, t] = line[1 + c, t] * line[1 + d, t]
+                        row += 1
+
+
+@kernel
+def diagonal_weights(means: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> None:
+    """Write weights (states, features), whose product with the features is the log-density."""
+    states, channels = means.shape
+    for k in range(states):
+        constant = 0.0
+        for c in range(channels):
+            precision = 1.0 / variances[k, c]
+            constant += np.log(2 * np.pi * variances[k, c]) + precision * means[k, c] ** 2
+            weights[k, 1 + c] = precision * means[k, c]
+            weights[k, 1 + channels + c] = -0.5 * precision
+        weights[k, 0] = -0.5 * constant
+
+
+@kernel
+def fit_diagonal(sums: np.ndarray, floor: float, means: np.ndarray, variances: np.ndarray) -> None:
+    """Write the likeliest means and variances, none under `floor`, from sums (states, features)."""
+    states, channels = means.shape
+    for k in range(states):
+        if sums[k, 0] > LEAST_COUNT:
+            for c in range(channels):
+                means[k, c] = sums[k, 1 + c] / sums[k, 0]
+                spread = sums[k, 1 + channels + c] / sums[k, 0] - means[k, c] ** 2
+                variances[k, c] = max(spread, floor)
+
+
+@kernel
+def fit_log_rows(counts: np.ndarray, floor: float, rows: np.ndarray) -> None:
+    """Write the likeliest log-probabilities of each row, with every possible entry at `floor` or more.
+
+    An entry that is -inf stays so, and a row with no counts is left as it is.
+    """
+    for i in range(len(rows)):
+        total, possible = 0.0, 0
+        for j in range(rows.shape[1]):
+            if rows[i, j] > -np.inf:
+                total, possible = total + counts[i, j], possible + 1
+        if total < LEAST_COUNT:
+            continue
+        least = min(floor, 0.5 / possible)
+        # Raising one entry to the floor takes from the rest, which may push another under it.
+        floored = -1
+        while True:
+            under, rest = 0, 0.0
+            for j in range(rows.shape[1]):
+                if rows[i, j] > -np.inf:
+                    if counts[i, j] < least * total:
+                        under += 1
+                    else:
+                        rest += counts[i, j]
+            if under <= floored:
+                break
+            floored, total = under, rest / (1 - under * least)
+        for j in range(rows.shape[1]):
+            if rows[i, j] > -np.inf:
+                rows[i, j] = np.log(max(counts[i, j] / total, least))

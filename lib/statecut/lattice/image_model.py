@@ -1,0 +1,118 @@
+"""What the three models of paper B share: a grid of Gaussians, reported in the user's units."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from statecut.core.model import Model
+from statecut.core.threads import map_threads
+from statecut.lattice.gaussians import Gaussians
+from statecut.lattice.images import Units, check_images, same_size_batches
+
+Result = TypeVar("Result")
+
+MOST_STATES = 1024  # on one axis
+BATCH_VALUES = 2**17  # 32 images of 64 × 64: a few milliseconds of work
+
+
+class ImageModel(Model):
+    """`means_` and `covariances_` have no channel axes when the images have one channel."""
+
+    covariance: str
+    variance_floor: float
+    means_: np.ndarray
+    covariances_: np.ndarray
+    n_channels_: int
+
+    def score_samples(self, images: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def score(self, images: Any, y: None = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(images).mean())
+
+    def _first_gaussians(self, states: tuple[int, ...], channels: int) -> Gaussians:
+        if self.covariance not in ("diagonal", "full"):
+            raise ValueError(f"covariance must be 'diagonal' or 'full', not {self.covariance!r}.")
+        if not isinstance(self.variance_floor, Real) or not 1e-4 <= self.variance_floor < np.inf:
+            raise ValueError(f"variance_floor must be 1e-4 or more, not {self.variance_floor!r}.")
+        return Gaussians.standard(states, channels, self.covariance == "full" and channels > 1)
+
+    def _set_gaussians(self, standard: Gaussians, units: Units) -> None:
+        self.n_channels_ = len(units.scale)
+        means = standard.means * units.scale + units.centre
+        covariances = standard.covariances * _squared(units.scale, standard.full)
+        scalar = self.n_channels_ == 1
+        self.means_ = means[..., 0] if scalar else means
+        self.covariances_ = covariances[..., 0] if scalar else covariances
+
+    def _gaussians(self) -> Gaussians:
+        """The states in the user's units, with a channel axis."""
+        check_is_fitted(self)
+        if self.n_channels_ == 1:
+            return Gaussians(self.means_[..., None], self.covariances_[..., None])
+        return Gaussians(self.means_, self.covariances_)
+
+    def _standard_gaussians(self) -> tuple[Gaussians, Units]:
+        """The states in units that give them, taken together, mean 0 and variance 1."""
+        own = self._gaussians()
+        variances = own.covariances.diagonal(axis1=-2, axis2=-1) if own.full else own.covariances
+        grid = tuple(range(own.means.ndim - 1))
+        units = Units(own.means.mean(grid), np.sqrt(own.means.var(grid) + variances.mean(grid)))
+        means = (own.means - units.centre) / units.scale
+        return Gaussians(means, own.covariances / _squared(units.scale, own.full)), units
+
+    def _check_like_training(self, images: Any) -> list[np.ndarray]:
+        return check_images(images, self._gaussians().means.ndim - 1, self.n_channels_)
+
+    def _summary(self) -> dict[str, object]:
+        *states, channels = self._gaussians().means.shape
+        return {"Gaussians": " × ".join(map(str, states)), "Channels": channels}
+
+
+def _squared(scale: np.ndarray, full: bool) -> np.ndarray:
+    return np.outer(scale, scale) if full else scale**2
+
+
+def check_states(n_states: Any) -> tuple[int, ...]:
+    states = tuple(n_states) if np.iterable(n_states) else ()
+    if not states or not all(isinstance(n, Integral) and 1 <= n <= MOST_STATES for n in states):
+        raise ValueError(
+            f"n_states needs a whole number from 1 to {MOST_STATES} for each axis, "
+            f"such as (32, 32), not {n_states!r}."
+        )
+    return tuple(map(int, states))
+
+
+def check_stopping(max_iter: Any, tol: Any) -> None:
+    if not isinstance(max_iter, Integral) or max_iter < 1:
+        raise ValueError(f"max_iter must be a whole number, at least 1, not {max_iter!r}.")
+    if tol is not None and not (isinstance(tol, Real) and tol >= 0):
+        raise ValueError(f"tol must be None or a number, at least 0, not {tol!r}.")
+
+
+def standard_batches(
+    images: Sequence[np.ndarray], units: Units, most_values: int = BATCH_VALUES
+) -> list[np.ndarray]:
+    batches = same_size_batches(images, most_values)
+    return [units.standardise([images[i] for i in batch]) for batch in batches]
+
+
+def map_images(
+    function: Callable[[np.ndarray], Sequence[Result] | np.ndarray],
+    images: Sequence[np.ndarray],
+    units: Units,
+    most_values: int = BATCH_VALUES,
+) -> list[Result]:
+    """Call `function` on standardised batches of one size, on every core: a result an image."""
+    batches = list(same_size_batches(images, most_values))
+    found = map_threads(lambda own: function(units.standardise([images[i] for i in own])), batches)
+    by_image = {
+        index: result
+        for batch, results in zip(batches, found, strict=True)
+        for index, result in zip(batch, results, strict=True)
+    }
+    return [by_image[index] for index in range(len(images))]

@@ -1,0 +1,85 @@
+"""Checking users' images, and bringing them to one form: a list of (*size, channels) arrays."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+MOST_PIXELS = 2**24
+_FARTHEST = 1e6  # standard deviations; the squares of such values still sum in single precision
+
+
+def check_images(images: Any, n_axes: int = 2, channels: int | None = None) -> list[np.ndarray]:
+    """Each image as a view of shape (*size, channels), in its own type. Sizes may differ."""
+    if isinstance(images, str | bytes) or not np.iterable(images):
+        raise TypeError(f"Expected an array or a list of images, not {type(images).__name__}.")
+    checked = [_check_image(np.asarray(image), i, n_axes) for i, image in enumerate(images)]
+    if not checked:
+        raise ValueError("No images were given.")
+    expected = channels or checked[0].shape[-1]
+    for i, image in enumerate(checked):
+        if image.shape[-1] != expected:
+            source = "the model was fitted on" if channels else "image 0 has"
+            raise ValueError(f"Image {i} has {image.shape[-1]} channels, but {source} {expected}.")
+    return checked
+
+
+def _check_image(image: np.ndarray, index: int, n_axes: int) -> np.ndarray:
+    if image.dtype.kind not in "buif":
+        raise TypeError(f"Image {index} must hold real numbers, not values of type {image.dtype}.")
+    if image.ndim not in (n_axes, n_axes + 1):
+        hint = " To pass one image, put it in a list." if image.ndim == n_axes - 1 else ""
+        raise ValueError(
+            f"Image {index} has shape {image.shape}, but the model takes {n_axes} axes, "
+            f"or {n_axes + 1} with channels last.{hint}"
+        )
+    if image.size == 0:
+        raise ValueError(f"Image {index} is empty: its shape is {image.shape}.")
+    if np.prod(image.shape[:n_axes]) > MOST_PIXELS:
+        raise ValueError(
+            f"Image {index} has shape {image.shape}, past the limit of {MOST_PIXELS:,} pixels. "
+            "Reduce it first."
+        )
+    if image.dtype.kind == "f" and not np.isfinite(image).all():
+        place = tuple(np.argwhere(~np.isfinite(image))[0].tolist())
+        raise ValueError(f"Image {index} holds {image[place]} at {place}; values must be finite.")
+    return image if image.ndim > n_axes else image[..., None]
+
+
+def same_size_batches(images: Sequence[np.ndarray], most_values: int) -> Iterator[list[int]]:
+    """Indices of images of one shape, in batches of about `most_values` numbers or one image."""
+    by_shape: dict[tuple[int, ...], list[int]] = {}
+    for index, image in enumerate(images):
+        by_shape.setdefault(image.shape, []).append(index)
+    for indices in by_shape.values():
+        size = max(1, most_values // images[indices[0]].size)
+        for first in range(0, len(indices), size):
+            yield indices[first : first + size]
+
+
+class Units(NamedTuple):
+    """Each channel's centre and scale. Models work on standardised pixels, in single precision."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, images: Sequence[np.ndarray]) -> "Units":
+        pixels = [image.reshape(-1, image.shape[-1]) for image in images]
+        count = sum(map(len, pixels))
+        centre = sum(own.sum(axis=0, dtype=float) for own in pixels) / count
+        scale = np.sqrt(sum(((own - centre) ** 2).sum(axis=0) for own in pixels) / count)
+        # A constant channel has no spread of its own, so its scale follows the data's magnitude.
+        magnitude = max(np.abs(centre).max(), scale.max()) or 1e-3
+        return cls(centre, np.where(scale > 1e-12 * np.abs(centre), scale, 1e-2 * magnitude))
+
+    def standardise(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        """Images of one size, as one float32 array."""
+        values = np.array(images, dtype=float)
+        values -= self.centre
+        values /= self.scale
+        return np.clip(values, -_FARTHEST, _FARTHEST, out=values).astype(np.float32)
+
+    def log_jacobian(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        """What turns each image's log-density in standard units into that in the user's."""
+        return -np.log(self.scale).sum() * np.array([image[..., 0].size for image in images])
