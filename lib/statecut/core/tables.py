@@ -1,5 +1,8 @@
 """Tables as HTML in which every name and value stays text."""
 
+from html import escape
+
+import numpy as np
 import pandas as pd
 
 _MOST_ROWS = 60
@@ -24,5 +27,21 @@ def table_html(table: pd.DataFrame) -> str:
         max_rows=_MOST_ROWS,
         max_cols=_MOST_COLUMNS,
     )
-    # The classes keep JupyterLab from reading dollar signs as mathematics.
+    return _without_mathematics(html)
+
+
+def summary_html(summary: dict[str, object]) -> str:
+    """One table of the single facts, then each DataFrame under its caption."""
+    facts, tables = [], []
+    for caption, value in summary.items():
+        if isinstance(value, pd.DataFrame):
+            tables.append(f"<p><b>{escape(caption)}</b></p>{table_html(value)}")
+        else:
+            text = format_number(float(value)) if isinstance(value, float | np.floating) else value
+            facts.append(f"<tr><th>{escape(caption)}</th><td>{escape(str(text))}</td></tr>")
+    return _without_mathematics(f"<table>{''.join(facts)}</table>{''.join(tables)}")
+
+
+def _without_mathematics(html: str) -> str:
+    """JupyterLab would otherwise typeset whatever lies between two dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

@@ -4,9 +4,9 @@ from html import escape
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
-from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import Markup
+from math_core import LatexError, LatexToMathML
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -32,11 +32,12 @@ def markdown_html(text: str) -> Markup:
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     try:
-        return convert(latex, display="block" if options["display_mode"] else "inline")
-    except Exception:  # the converter's errors share no base class
+        return _latex.convert_with_local_state(latex, displaystyle=options["display_mode"])
+    except LatexError:
         return f"<code>{escape(latex)}</code>"
 
 
+_latex = LatexToMathML(allow_unreliable_rendering=True)
 _markdown = (
     MarkdownIt(
         "commonmark",

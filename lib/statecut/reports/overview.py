@@ -64,7 +64,7 @@ def _scalars(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def _bar_lengths(values: list[Any]) -> list[int]:
-    """Per cent of the row's largest value. Bars start at zero, so a row with a negative has none."""
+    """Per cent of the largest value. Bars start at zero, so a row with a negative has none."""
     numbers = [value if type(value) in (int, float) else 0 for value in values]
     if min(numbers) < 0 or max(numbers) == 0:
         return [0] * len(values)
