@@ -96,7 +96,9 @@ def _activations(
     labels = np.zeros(check_count("n_frames", n_frames), dtype=np.int64)
     start, visit, active = 0, 0, 0
     while start < n_frames and n_systems > 1:
-        active = visit if visit < n_systems else (active + rng.integers(1, n_systems)) % n_systems
+        active = (
+            visit if visit < n_systems else int(active + rng.integers(1, n_systems)) % n_systems
+        )
         if spread is None:
             length = rng.geometric(1 / duration)
         else:

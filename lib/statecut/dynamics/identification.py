@@ -35,11 +35,16 @@ def identify_parameters(
             rows = lagged_rows(array, lags)
             rows = rows[~np.isnan(rows).any(axis=1)]
             statistics += rows.T @ rows
-    count = statistics[channels * lags, channels * lags]
-    if count == 0:
+    if not statistics.any():
         raise ValueError(
             f"Identifying a system with lags={lags} needs {lags + 1} complete frames in a row."
         )
     F, g, _ = identification.identify(statistics, channels, code, identification.STABILITY_LIMIT)
+    return F, g, fitted_noise(statistics, F, g)
+
+
+def fitted_noise(statistics: np.ndarray, F: np.ndarray, g: np.ndarray) -> np.ndarray:
+    """Q: the covariance of the one-step residuals, kept positive definite."""
+    count = statistics[F.shape[1], F.shape[1]]
     variances, axes = np.linalg.eigh(identification.residual_scatter(statistics, F, g) / count)
-    return F, g, (axes * np.maximum(variances, _NOISE_FLOOR)) @ axes.T
+    return (axes * np.maximum(variances, _NOISE_FLOOR * max(1.0, variances[-1]))) @ axes.T

@@ -74,10 +74,16 @@ def as_sequences(
     return sequences
 
 
+def varying_channels(frames: np.ndarray) -> np.ndarray:
+    """Whether each channel varies by more than rounding error, its own or the widest channel's."""
+    ranges = np.ptp(frames, axis=0)
+    return ranges > 1e-14 * np.maximum(np.abs(frames[0]), ranges.max())
+
+
 def centre_and_scale(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each channel's mean and standard deviation. One that is constant to rounding has scale 1."""
     centre, deviation = frames.mean(axis=0), frames.std(axis=0)
-    varies = np.ptp(frames, axis=0) > 1e-14 * np.abs(centre)
+    varies = varying_channels(frames)
     return np.where(varies, centre, frames[0]), np.where(varies, deviation, 1.0)
 
 
@@ -123,7 +129,7 @@ def _as_matrix(item: Any, names: list[str] | None, where: str) -> np.ndarray:
     if isinstance(item, str | PathLike):
         raise ValueError(f"{where} is text, not numbers. `read_sequence` reads a file.")
     if np.ma.isMaskedArray(item):
-        item = item.astype(float).filled(np.nan)
+        item = np.ma.filled(item.astype(float), np.nan)
     try:
         array = np.asarray(item)
     except ValueError:

@@ -187,6 +187,9 @@ class LinearSystem(Model):
             first = np.tile(_parameter("start", start, (n,)), self.lags)
         return run_system(space.F, drive, first) @ space.H.T + draw(space.R, n_frames)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
     def _read(self, sequences: Any) -> Sequences:
         return as_sequences(sequences, allow_missing=True, n_channels=self.n_channels)
 

@@ -1,0 +1,105 @@
+"""Hierarchical clustering of linear dynamical systems."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from statecut.core.model import Model
+from statecut.dynamics.generation import generate_intervals
+from statecut.dynamics.identification import Constraint
+from statecut.dynamics.paper_clustering import PaperLevels, cluster_as_published
+from statecut.dynamics.sequences import as_sequences, check_count
+from statecut.dynamics.system import LinearSystem
+
+
+class DynamicsClustering(Model):
+    """Cuts sequences into short intervals, and merges their systems until one is left.
+
+    Parameters
+    ----------
+    method : "paper" is Kawashima and Matsuyama's section 3, which suits motions that settle.
+    constraint : how the paper's method keeps systems stable: "gershgorin", as published,
+        "spectral" or None.
+    motion_threshold : the paper's method takes a frame as moving when its speed is more than this
+        many times the lower quartile of the speeds.
+
+    Attributes
+    ----------
+    errors_ : Err(N) = ‖Y - generate(N)‖, for each count N.
+    candidates_ : a few counts, best first.
+    linkage_ : the merges of the initial intervals, in SciPy's format.
+    """
+
+    levels_: PaperLevels
+    errors_: dict[int, float]
+    candidates_: list[int]
+    several_: bool
+
+    def __init__(
+        self,
+        method: str = "evidence",
+        *,
+        constraint: Constraint = "gershgorin",
+        motion_threshold: float = 4.0,
+    ) -> None:
+        self.method = method
+        self.constraint = constraint
+        self.motion_threshold = motion_threshold
+
+    def fit(self, sequences: Any, y: object = None) -> Self:
+        """Build every level from one sequence of (frames, channels), or a list of them."""
+        if self.method != "paper":
+            raise ValueError(f'method must be "paper", not {self.method!r}.')
+        if not (isinstance(self.motion_threshold, Real) and 0 < self.motion_threshold < np.inf):
+            raise ValueError(f"motion_threshold must be positive, not {self.motion_threshold!r}.")
+        given = as_sequences(sequences, allow_missing=True)
+        self.levels_, self.errors_, self.candidates_ = cluster_as_published(
+            given.arrays, self.constraint, self.motion_threshold
+        )
+        self.several_, self.channel_names_ = given.several, given.names
+        return self
+
+    @property
+    def linkage_(self) -> np.ndarray:
+        return self.levels_.hierarchy.linkage
+
+    def labels_at(self, n: int) -> Any:
+        """A label for every frame when `n` systems remain, numbered as they first appear."""
+        count = self._level(n)
+        return self._like_input(self.levels_.labels_at(count))
+
+    def systems_at(self, n: int) -> list[LinearSystem]:
+        """The `n` systems, in the order of their labels and in the data's units."""
+        count = self._level(n)
+        return self.levels_.systems_at(count)
+
+    def generate(self, n: int) -> Any:
+        """Y_gen(N): each interval's system, run without noise from the real frame before it."""
+        systems, levels = self.systems_at(n), self.levels_
+        return self._like_input(
+            generate_intervals(levels.frames, levels.lengths, levels.labels_at(n), systems)
+        )
+
+    def _level(self, n: int) -> int:
+        check_is_fitted(self)
+        if check_count("The number of systems", n) > len(self.linkage_) + 1:
+            raise ValueError(
+                f"{n} systems were asked for, but the data has only {len(self.linkage_) + 1} "
+                "initial intervals."
+            )
+        return int(n)
+
+    def _like_input(self, joined: np.ndarray) -> Any:
+        return np.split(joined, self.levels_.lengths.cumsum()[:-1]) if self.several_ else joined
+
+    def _summary(self) -> dict[str, object]:
+        frames, channels = self.levels_.frames.shape
+        errors = [self.errors_[count] for count in self.candidates_]
+        return {
+            "data": f"{frames:,} frames of {channels} channels",
+            "initial intervals": len(self.linkage_) + 1,
+            "candidates": pd.DataFrame({"Err": errors}, pd.Index(self.candidates_, name="systems")),
+        }

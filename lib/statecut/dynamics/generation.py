@@ -1,0 +1,36 @@
+"""The generated sequence Y_gen of section 4, on frames of all the sequences, joined."""
+
+import numpy as np
+import pandas as pd
+
+from statecut.dynamics.system import LinearSystem
+from statecut.kernels.free_run import run_intervals
+
+
+def frame_ages(lengths: np.ndarray) -> np.ndarray:
+    """How many frames precede each frame in its own sequence."""
+    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+
+
+def hold_over_gaps(frames: np.ndarray) -> np.ndarray:
+    """Each missing value replaced by the channel's last known one, to start free runs from."""
+    if not np.isnan(frames).any():
+        return frames
+    return np.array(pd.DataFrame(frames).ffill().bfill(), order="C")
+
+
+def generate_intervals(
+    frames: np.ndarray, lengths: np.ndarray, labels: np.ndarray, systems: list[LinearSystem]
+) -> np.ndarray:
+    """Each interval's system, run without noise from the real frame before the interval."""
+    known, ages = hold_over_gaps(frames), frame_ages(lengths)
+    generated = np.empty_like(frames)
+    for system, members in zip(systems, frames_by_label(labels), strict=True):
+        F, g = np.ascontiguousarray(system.F), np.ascontiguousarray(system.g)
+        generated[members] = run_intervals(known, ages, members, F, g)
+    return generated
+
+
+def frames_by_label(labels: np.ndarray) -> list[np.ndarray]:
+    """The ascending frame numbers that carry label 0, label 1, and so on."""
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])

@@ -1,0 +1,111 @@
+"""The initial partition into motion and stationary intervals (section 3.2).
+
+The paper assumes complete, clean frames. Here a step, from one frame to the next, counts only where
+both are complete, and frames that end no such step join an interval afterwards.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from statecut.dynamics.generation import frame_ages
+from statecut.dynamics.sequences import varying_channels
+from statecut.kernels.paper_clustering import motion_starts
+
+_LONGEST_BRIDGED_GAP = 3
+_MOST_DONORS = 2000
+
+
+class Partition(NamedTuple):
+    steps: np.ndarray  # the frames that end a complete step
+    starts: np.ndarray  # each interval's first entry in `steps`
+    leaves: np.ndarray  # every frame's interval
+
+
+def cleaned(sequences: list[np.ndarray]) -> np.ndarray:
+    """All frames, joined, with tracker spikes made missing.
+
+    Where scattered gaps spoil most frames, the short ones are bridged by straight lines.
+    """
+    frames = np.concatenate(sequences)
+    ages = frame_ages(np.array([len(sequence) for sequence in sequences]))
+    inner = np.flatnonzero(ages >= 2) - 1
+    before, own, after = frames[inner - 1], frames[inner], frames[inner + 1]
+    medians = np.maximum(np.minimum(before, after), np.minimum(np.maximum(before, after), own))
+    low = np.fmin.reduce(medians, axis=0, initial=np.inf)
+    high = np.fmax.reduce(medians, axis=0, initial=-np.inf)
+    outside = np.maximum(low - own, own - high)
+    frames[inner[((outside > 2 * (high - low)) & (high > low)).any(axis=1)]] = np.nan
+    if np.isnan(frames).any(axis=1).mean() > 0.5:
+        tables = map(pd.DataFrame, np.split(frames, np.flatnonzero(ages == 0)[1:]))
+        for table, start in zip(tables, np.flatnonzero(ages == 0), strict=True):
+            forward, backward = (
+                table.interpolate(limit=_LONGEST_BRIDGED_GAP, limit_direction=way)
+                for way in ("forward", "backward")
+            )
+            frames[start : start + len(table)] = (forward + backward) / 2
+    return frames
+
+
+def complete_steps(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The frames that are complete, and that follow a complete frame of the same sequence."""
+    complete = ~np.isnan(frames).any(axis=1)
+    steps = np.flatnonzero(complete & np.roll(complete, 1) & (frame_ages(lengths) > 0))
+    if len(steps) == 0:
+        channels = np.flatnonzero(np.isnan(frames).all(axis=0)).tolist()
+        cause = f" Channels {channels} are never measured: drop them." if channels else ""
+        raise ValueError(f"The paper's method needs two complete frames in a row.{cause}")
+    return steps
+
+
+def step_scales(frames: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Each channel's usual change in a frame, which is about its noise; zero if it is constant."""
+    changes = np.abs(frames[steps] - frames[steps - 1])
+    varies = varying_channels(frames[np.union1d(steps, steps - 1)])
+    moving = changes[changes[:, varies].any(axis=1)]
+    if len(moving) == 0:
+        return np.zeros(frames.shape[1])
+    # The second term stands in for the noise of a signal that has none.
+    return varies * (np.median(moving, axis=0) + 0.02 * np.sqrt(np.mean(moving**2, axis=0)))
+
+
+def partition(
+    frames: np.ndarray, lengths: np.ndarray, steps: np.ndarray, ratio: float
+) -> Partition:
+    """Cut where the speed crosses `ratio` times its lower quartile. `frames` have like scales."""
+    sequence = np.repeat(np.arange(len(lengths)), lengths)
+    fresh = np.diff(sequence[steps], prepend=-1) > 0
+    # Measured from the last step's end, so that what happened during a gap counts as motion.
+    origins = np.where(fresh, steps - 1, np.roll(steps, 1))
+    speeds = np.linalg.norm(frames[steps] - frames[origins], axis=1)
+    starts = motion_starts(speeds, fresh, _motion_threshold(speeds, ratio))
+    leaves = _label_every_frame(frames, sequence, steps, starts.cumsum() - 1)
+    return Partition(steps, np.flatnonzero(starts), leaves)
+
+
+def _motion_threshold(speeds: np.ndarray, ratio: float) -> float:
+    frozen = np.r_[False, (speeds[1:] == 0) & (speeds[:-1] == 0)]  # a frozen stretch counts once
+    slow, fast = np.quantile(speeds[~frozen], [0.25, 0.95])
+    # Without noise there would be no rest; in unceasing motion, no cut.
+    return float(ratio * np.clip(slow, 0.0075 * fast, 0.24 * fast))
+
+
+def _label_every_frame(
+    frames: np.ndarray, sequence: np.ndarray, steps: np.ndarray, intervals: np.ndarray
+) -> np.ndarray:
+    """A step's first frame joins it. Another frame that holds anything joins the frame most like
+    it, and an empty one the frame before."""
+    leaves = np.full(len(frames), np.nan)
+    leaves[steps - 1] = intervals
+    leaves[steps] = intervals
+    strays = np.flatnonzero(np.isnan(leaves) & ~np.isnan(frames).all(axis=1))
+    if len(strays):
+        from sklearn.metrics import pairwise_distances_argmin  # slow to import, and seldom needed
+
+        donors = steps[:: len(steps) // _MOST_DONORS + 1]
+        nearest = pairwise_distances_argmin(frames[strays], frames[donors], metric="nan_euclidean")
+        leaves[strays] = leaves[donors[nearest]]
+    if np.isnan(leaves).any():
+        leaves = pd.Series(leaves).groupby(sequence).ffill().bfill().ffill().to_numpy()
+    return leaves.astype(np.int64)
