@@ -1,5 +1,6 @@
 """What every figure shares: the palette, the look of the axes, and safe text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -33,6 +34,11 @@ def system_colour(label: int) -> tuple[float, float, float]:
 def plain(text: object) -> str:
     """A user's name for something, escaped so that matplotlib does not read it as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def system_name(label: int, names: Sequence[object] | None = None) -> str:
+    """What a figure calls a system."""
+    return f"system {label}" if names is None else plain(names[label])
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.6)) -> Axes:

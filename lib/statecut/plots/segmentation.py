@@ -1,0 +1,128 @@
+"""Signals and their labels over time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
+
+from statecut.dynamics.sequences import as_sequences
+from statecut.plots.style import INK, axes, plain, system_colour, system_colours, system_name
+
+_COLUMNS = 2000  # more than a figure has pixels: longer recordings are thinned to this
+_MOST_NAMED_CHANNELS = 24
+_MOST_IN_LEGEND = 12
+_STRIP = 0.06  # of the height, for the band of full colour
+
+
+def plot_segmentation(
+    sequence: Any,
+    labels: ArrayLike | None = None,
+    *,
+    window: tuple[int, int] | None = None,
+    frame_rate: float | None = None,
+    stacked: bool = False,
+    names: Sequence[object] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """One sequence's channels, over the colour of each frame's system.
+
+    `window` is the (first, past-the-last) frame to show. `stacked` gives each channel its own row
+    and scale. `names` name the systems in the legend.
+    """
+    ax = axes(ax, (9, 3))
+    given = as_sequences([sequence], allow_missing=True, n_channels=_width(sequence))
+    frames = given.arrays[0]
+    first, end, _ = slice(*window or (None,)).indices(len(frames))
+    if end <= first:
+        raise ValueError(f"The window {window} holds none of the {len(frames)} frames.")
+    times, values = _envelope(frames[first:end])
+    if stacked:
+        values = _stack(values, given.names, ax)
+    step = 1 / (frame_rate or 1)
+    lines = [np.column_stack([(first + times) * step, channel]) for channel in values.T]
+    ax.add_collection(LineCollection(lines, colors=INK, linewidths=1.1 if len(lines) < 5 else 0.6))
+    ax.autoscale_view()
+    span = ((first - 0.5) * step, (end - 0.5) * step)
+    if labels is not None:
+        labels = np.asarray(labels)
+        if labels.shape != (len(frames),):
+            raise ValueError(f"{len(frames)} frames need as many labels, not {labels.shape}.")
+        low, high = ax.get_ylim()
+        top = high + _STRIP * (high - low)
+        _paint(ax, labels[first:end], (*span, low, high), alpha=0.25)
+        _paint(ax, labels[first:end], (*span, high, top))
+        ax.set_ylim(low, top)
+        add_legend(ax, np.unique(labels[first:end]), names)
+    ax.set(xlim=span, xlabel=_time_label(frame_rate))
+    return ax
+
+
+def plot_labels(
+    rows: Mapping[Any, ArrayLike], *, frame_rate: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Several labellings of one sequence, a named band for each. Negative labels stay blank."""
+    ax = axes(ax, (9, 0.9 + 0.25 * len(rows)))
+    step, longest = 1 / (frame_rate or 1), max(np.size(labels) for labels in rows.values())
+    for row, labels in enumerate(map(np.asarray, rows.values())):
+        _paint(ax, labels, (-0.5 * step, (len(labels) - 0.5) * step, row + 0.42, row - 0.42))
+    ax.set_yticks(range(len(rows)), [plain(name) for name in rows])
+    ax.set(xlim=(-0.5 * step, (longest - 0.5) * step), ylim=(len(rows) - 0.5, -0.5))
+    ax.set_xlabel(_time_label(frame_rate))
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    return ax
+
+
+def add_legend(ax: Axes, labels: ArrayLike, names: Sequence[object] | None = None) -> None:
+    """A key to the systems' colours, to the right of the axes, unless there are too many."""
+    shown = [label for label in np.asarray(labels, dtype=int).tolist() if label >= 0]
+    if 0 < len(shown) <= _MOST_IN_LEGEND:
+        ax.legend(
+            [Patch(color=system_colour(label)) for label in shown],
+            [system_name(label, names) for label in shown],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            borderaxespad=0.2,
+            handlelength=1,
+            labelspacing=0.2,
+            ncols=1 + (len(shown) > 7),
+            columnspacing=0.8,
+        )
+
+
+def _width(sequence: Any) -> int:
+    return np.shape(sequence)[1] if np.ndim(sequence) > 1 else 1
+
+
+def _time_label(frame_rate: float | None) -> str:
+    return "time (s)" if frame_rate else "frame"
+
+
+def _envelope(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value, so that thinning loses no spike."""
+    if len(frames) <= 2 * _COLUMNS:
+        return np.arange(len(frames)), frames
+    starts = np.linspace(0, len(frames), _COLUMNS, endpoint=False).astype(int)
+    extremes = np.stack(
+        [np.fmin.reduceat(frames, starts), np.fmax.reduceat(frames, starts)], axis=1
+    )
+    return starts.repeat(2), extremes.reshape(-1, frames.shape[1])
+
+
+def _stack(values: np.ndarray, names: list[str] | None, ax: Axes) -> np.ndarray:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    rows = np.arange(values.shape[1])
+    named = rows[:: (len(rows) - 1) // _MOST_NAMED_CHANNELS + 1]
+    ax.set_yticks(-named, [plain(names[row] if names else row) for row in named], fontsize=8)
+    return 0.9 * (values - (low + high) / 2) / np.where(high > low, high - low, 1) - rows
+
+
+def _paint(ax: Axes, labels: np.ndarray, extent: Any, alpha: float = 1.0) -> None:
+    columns = min(len(labels), 4 * _COLUMNS)
+    shown = labels[((np.arange(columns) + 0.5) * len(labels) / columns).astype(int)]
+    colours = np.column_stack([system_colours(shown), alpha * (shown >= 0)])
+    ax.imshow(colours[None], extent=extent, aspect="auto", interpolation="nearest", zorder=0)
