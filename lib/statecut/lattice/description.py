@@ -1,0 +1,40 @@
+"""From photographs to descriptions: their features, averaged in each state of the background."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statecut.lattice.background import Background
+from statecut.lattice.canvas import to_canvases
+from statecut.lattice.features import in_batches, local_features
+from statecut.lattice.perturbation import perturbed
+
+
+class Describer(NamedTuple):
+    background: Background
+    colour: bool
+    n_copies: int  # perturbed copies of each training image
+    seed: int
+
+    def describe(self, images: list[np.ndarray]) -> np.ndarray:
+        """(images, *states, channels)."""
+        return self._describe(to_canvases(images, self.colour))
+
+    def with_copies(self, images: list[np.ndarray], stream: tuple[int, ...]) -> np.ndarray:
+        """(images, 1 + copies, *states, channels). `stream` picks the random draws."""
+        canvases = to_canvases(images, self.colour)
+        rng = np.random.default_rng([self.seed, *stream])
+        copies = perturbed(np.tile(canvases, (self.n_copies, 1, 1, 1)), rng)
+        described = self._describe(np.concatenate([canvases, copies]))
+        return described.reshape(-1, len(images), *described.shape[1:]).swapaxes(0, 1)
+
+    def class_mean(self, numbered: tuple[int, list[np.ndarray]]) -> np.ndarray:
+        """The state means of one class, from its number and its images."""
+        number, images = numbered
+        batches = enumerate(in_batches(images))
+        sums = (self.with_copies(batch, (i, 1 + number)).sum(axis=(0, 1)) for i, batch in batches)
+        return np.asarray(sum(sums)) / (len(images) * (1 + self.n_copies))
+
+    def _describe(self, canvases: np.ndarray) -> np.ndarray:
+        batches = in_batches(canvases)
+        return np.concatenate([self.background.describe(local_features(own)) for own in batches])

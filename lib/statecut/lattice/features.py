@@ -1,0 +1,110 @@
+"""Local image features that survive changes of light, as scikit-learn transformers."""
+
+from functools import cache
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+
+from statecut.core.model import Model
+from statecut.core.threads import map_threads
+from statecut.kernels.local_features import divide_groups, pool_responses
+from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
+
+Batched = TypeVar("Batched", np.ndarray, list[np.ndarray])
+
+N_EDGES = 8
+N_GREY_CHANNELS = 17  # edges, ridges and brightness; two channels of colour may follow
+BATCH = 16  # images whose features stay in the processor's cache
+# The channel that each one becomes in a mirror.
+_MIRRORED = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 11, 10, 12, 13, 15, 14, 16, 17, 18])
+_BLACK_LEVEL = 0.1  # keeps the square root from magnifying the noise of the darkest pixels
+_CONTRAST_REACH = 2.0  # cells
+_CONTRAST_FLOOR = 0.7  # of the image's mean contrast
+_BRIGHTNESS_WEIGHT = 0.5
+_COLOUR_WEIGHT = 0.3
+
+
+def in_batches(items: Batched, size: int = BATCH) -> list[Batched]:
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+def local_features(canvases: np.ndarray) -> np.ndarray:
+    """(images, cells, cells, channels), a cell for every 2 × 2 pixels of the canvases.
+
+    Eight channels hold the strength of edges by direction, and eight that of valleys and crests.
+    Each group is divided by its contrast nearby, and square roots even out the variances.
+    """
+    count, planes, side, _ = canvases.shape
+    cells = side // 2
+    amplitude = np.sqrt(canvases[:, 0] + np.float32(_BLACK_LEVEL))
+    features = np.zeros((count, cells, cells, N_GREY_CHANNELS - 1 + planes), np.float32)
+    energies = np.empty((count, 2, cells, cells), np.float32)
+    pool_responses(np.pad(amplitude, ((0, 0), (2, 2), (2, 2)), mode="edge"), features, energies)
+    nearby = _blur(cells, cells, _CONTRAST_REACH)
+    floors = _CONTRAST_FLOOR * energies.mean(axis=(2, 3), keepdims=True) + np.float32(1e-3)
+    divide_groups(features, nearby @ energies @ nearby.T + floors)
+    np.sqrt(features, out=features)
+    halve = _blur(side, cells, 1.1)
+    features[..., N_GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
+    colours = _COLOUR_WEIGHT * (halve @ canvases[:, 1:] @ halve.T)
+    features[..., N_GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
+    return features
+
+
+def mirrored(features: np.ndarray) -> np.ndarray:
+    """The features (..., columns, channels) that the mirror image would have."""
+    return features[..., ::-1, :].take(_MIRRORED[: features.shape[-1]], axis=-1)
+
+
+@cache
+def _blur(steps: int, cells: int, deviation: float) -> np.ndarray:
+    """The (cells, steps) matrix of a Gaussian blur that is read at the centres of equal cells."""
+    centres = (np.arange(cells) + 0.5) * steps / cells - 0.5
+    distances = (centres[:, None] - np.arange(steps)) / deviation
+    weights = np.exp(-0.5 * distances**2) * (np.abs(distances) < 4)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+class GreyCanvas(TransformerMixin, Model):
+    """Any photographs to one array (images, side, side) of grey levels with least 0 and mean 1."""
+
+    def __init__(self, side: int = SIDE) -> None:
+        self.side = side
+
+    def fit(self, images: Any, y: Any = None) -> Self:
+        """There is nothing to learn."""
+        return self
+
+    def transform(self, images: Any) -> np.ndarray:
+        if not isinstance(self.side, Integral) or self.side % 2 or not 8 <= self.side <= 1024:
+            raise ValueError(f"side must be an even number from 8 to 1024, not {self.side!r}.")
+        checked = check_photographs(images)
+        batches = in_batches(checked)
+        return np.concatenate(
+            map_threads(lambda batch: self._convert(to_canvases(batch, side=self.side)), batches)
+        )
+
+    def _convert(self, canvases: np.ndarray) -> np.ndarray:
+        return canvases[:, 0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class LocalFeatures(GreyCanvas):
+    """Any photographs to (images, side / 2, side / 2, 17): edges, ridges and brightness."""
+
+    def _convert(self, canvases: np.ndarray) -> np.ndarray:
+        return local_features(canvases)
+
+
+class GradientOrientations(GreyCanvas):
+    """Any photographs to (images, side / 2, side / 2, 8): the strength of edges by direction."""
+
+    def _convert(self, canvases: np.ndarray) -> np.ndarray:
+        return local_features(canvases)[..., :N_EDGES]

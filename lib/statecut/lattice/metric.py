@@ -1,0 +1,110 @@
+"""How to compare two lattices of state means: by a covariance that all classes share.
+
+The paper's states are independent given the alignment, but a turn of the head or a lamp moves
+hundreds of them at once. We learn those joint movements from the differences within classes, and
+discount them. This is the within-class covariance normalisation of speaker recognition.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from statecut.core.threads import map_threads
+from statecut.lattice.features import mirrored
+
+_NOISE = 2e-4  # variance added in every direction, as a share of the total within classes
+_ASYMMETRY = 0.5  # under mirror symmetry, what is left of a difference between left and right
+_RIDGE = 0.5  # on the cosines between classes
+
+
+class Metric(NamedTuple):
+    """Descriptions become vectors, and the precision of each block of a vector is I - NᵀN."""
+
+    centre: np.ndarray  # (*states, channels)
+    weights: np.ndarray  # (*states, 1)
+    mirror: bool
+    nuisances: list[np.ndarray]  # N of each block, (directions, length)
+
+    @classmethod
+    def learn(
+        cls, descriptions: np.ndarray, classes: np.ndarray, mirror: bool, whiten: bool
+    ) -> "Metric":
+        """From descriptions (n, *states, channels), whose classes are numbered from 0."""
+        means = class_means(descriptions, classes)
+        residuals = descriptions - means[classes]
+        centre = means.mean(axis=0)
+        weights = np.ones((*centre.shape[:-1], 1), np.float32)
+        if not whiten:
+            return cls(centre, weights, mirror, [])
+        within = np.einsum("nijc,nijc->ij", residuals, residuals) / len(residuals)
+        between = means.var(axis=0).sum(axis=-1)
+        if mirror:
+            within, between = within + within[:, ::-1], between + between[:, ::-1]
+        weights[..., 0] = _state_weights(within, between)
+        metric = cls(centre, weights, mirror, [])
+        return metric._replace(nuisances=map_threads(_nuisance, metric._blocks(residuals)))
+
+    def vectors(self, descriptions: np.ndarray) -> np.ndarray:
+        return np.hstack(self._blocks(descriptions - self.centre))
+
+    def _blocks(self, differences: np.ndarray) -> list[np.ndarray]:
+        """Training on mirror images too would leave these two blocks uncorrelated, so we skip it."""
+        blocks = [differences * self.weights]
+        if self.mirror:
+            half = differences.shape[2] // 2
+            left, right = blocks[0][:, :, :half], mirrored(blocks[0][:, :, half:])
+            blocks = [left + right, _ASYMMETRY * (left - right)]
+        return [block.reshape(len(block), -1) for block in blocks]
+
+    def _nuisance_parts(self, vectors: np.ndarray) -> list[np.ndarray]:
+        blocks = np.hsplit(vectors, 1 + self.mirror)
+        return [block @ own.T for block, own in zip(blocks, self.nuisances, strict=False)]
+
+    def lengths(self, vectors: np.ndarray) -> np.ndarray:
+        """(n, 1): each vector's Mahalanobis length."""
+        squares = np.vecdot(vectors, vectors)
+        left = squares - sum(np.vecdot(part, part) for part in self._nuisance_parts(vectors))
+        return np.sqrt(np.maximum(left, 1e-6 * squares) + np.float32(1e-8))[:, None]
+
+    def templates(self, means: np.ndarray) -> tuple[np.ndarray, float]:
+        """A row for each class, whose product with a vector of unit length is the class's score.
+
+        A score starts as the cosine with the class's means. What other classes explain as well is
+        then taken out, by ridge regression. Also returns the score that 1 in 20 classes would
+        reach as a stranger to the rest.
+        """
+        vectors = self.vectors(means)
+        vectors /= self.lengths(vectors)
+        duals = vectors.copy()
+        if self.nuisances:
+            parts = zip(self._nuisance_parts(vectors), self.nuisances, strict=True)
+            duals -= np.hstack([part @ nuisance for part, nuisance in parts])
+        cosines = duals @ vectors.T
+        cosines[np.diag_indices_from(cosines)] += _RIDGE
+        inverse = linalg.inv(cosines, overwrite_a=True)
+        as_strangers = np.eye(len(inverse), dtype=np.float32) - inverse / inverse.diagonal()
+        return inverse @ duals, float(np.quantile(as_strangers.max(axis=0), 0.95))
+
+    def scores(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
+        vectors = self.vectors(descriptions)
+        return vectors @ templates.T / self.lengths(vectors)
+
+
+def class_means(descriptions: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    return np.array([descriptions[classes == c].mean(axis=0) for c in range(classes.max() + 1)])
+
+
+def _state_weights(within: np.ndarray, between: np.ndarray) -> np.ndarray:
+    """Trust a state that is steady within classes and differs between them: clutter is neither."""
+    within = within + 0.1 * within.mean() + 1e-9
+    weights = np.sqrt(between + 1e-9) / within
+    return weights / weights.mean()
+
+
+def _nuisance(residuals: np.ndarray) -> np.ndarray:
+    """N such that (RᵀR + λI)⁻¹ is proportional to I - NᵀN, by Woodbury's identity."""
+    gram = residuals @ residuals.T
+    gram[np.diag_indices_from(gram)] += _NOISE * np.trace(gram) + 1e-6
+    factor = np.linalg.cholesky(gram)
+    return linalg.blas.strsm(1.0, factor.T, residuals.T, side=1).T

@@ -1,0 +1,115 @@
+"""The default recogniser: every class is the background lattice HMM with state means of its own.
+
+As in the linear scoring of speaker recognition, an image is aligned once, to the background, and
+that posterior serves every class. All classes are then scored in one matrix product.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statecut.core.threads import map_jobs, map_threads, serial_blas
+from statecut.lattice.background import Background
+from statecut.lattice.calibration import calibrate
+from statecut.lattice.canvas import has_colour, to_canvases
+from statecut.lattice.description import Describer
+from statecut.lattice.features import BATCH, N_GREY_CHANNELS, in_batches, local_features
+from statecut.lattice.metric import Metric, class_means
+
+Group = list[np.ndarray]  # the images of one class
+
+# What classes share is learnt from a sample, so that fitting grows linearly with the gallery.
+_BACKGROUND_SAMPLE, _METRIC_SAMPLE, _LEAST_OF_A_CLASS = 128, 800, 4
+_COPIES_WANTED, _MOST_COPIES = 400, 10
+_PROBES_AT_ONCE = 3 * BATCH
+
+
+class Recogniser(NamedTuple):
+    describer: Describer
+    metric: Metric
+    sharpness: float  # turns scores into log-probabilities
+    usual_score: float  # of an image for its own class
+    means: np.ndarray  # (classes, *states, channels)
+    templates: np.ndarray
+    threshold: float  # a score that few strangers reach
+
+    @classmethod
+    def train(
+        cls,
+        groups: list[Group],
+        order: Sequence[int],
+        mirror: bool | str,
+        whiten: bool,
+        perturb: bool,
+        seed: int,
+    ) -> "Recogniser":
+        """The scores will have a column for each group, in the given order."""
+        rng = np.random.default_rng(seed)
+        sample = _sample(groups, rng)
+        images = [image for group in sample.values() for image in group]
+        classes = np.arange(len(sample)).repeat([len(group) for group in sample.values()])
+
+        few = [images[i] for i in rng.permutation(len(images))[:_BACKGROUND_SAMPLE]]
+        features = map_threads(lambda batch: local_features(to_canvases(batch)), in_batches(few))
+        describer = Describer(
+            Background.train(np.concatenate(features), symmetric=bool(mirror)),
+            colour=all(map(has_colour, images)),
+            n_copies=int(np.clip(_COPIES_WANTED // len(images), 1, _MOST_COPIES)) if perturb else 0,
+            seed=seed,
+        )
+        batches = list(enumerate(in_batches(images)))
+        described = np.concatenate(
+            map_jobs(lambda job: describer.with_copies(job[1], (job[0], 0)), batches, "aligning")
+        )
+
+        choices = [True, False] if mirror == "auto" else [bool(mirror)]
+        mirrors, sharpness, usual_score = calibrate(described, classes, choices, whiten)
+        described, classes = np.concatenate(described), classes.repeat(1 + describer.n_copies)
+        with serial_blas:
+            metric = Metric.learn(described, classes, mirrors, whiten)
+
+        means = dict(zip(sample, class_means(described, classes), strict=True))
+        rest = {c: own for c, own in enumerate(groups) if len(own) > len(sample.get(c, ()))}
+        found = map_jobs(describer.class_mean, list(rest.items()), "classes")
+        means.update(zip(rest, found, strict=True))
+        empty = cls(describer, metric, sharpness, usual_score, np.empty(0), np.empty(0), 0.0)
+        return empty._holding(np.array([means[c] for c in order]))
+
+    def _holding(self, means: np.ndarray) -> "Recogniser":
+        with serial_blas:
+            templates, stranger_score = self.metric.templates(self._colour_filled(means))
+        threshold = max(stranger_score, self.usual_score / 2)
+        return self._replace(means=means, templates=templates, threshold=threshold)
+
+    def _colour_filled(self, descriptions: np.ndarray) -> np.ndarray:
+        """A grey image says nothing of colour, so it is given the average one, in place."""
+        colours = descriptions[..., N_GREY_CHANNELS:]
+        colours[~colours.any(axis=(1, 2, 3))] = self.metric.centre[..., N_GREY_CHANNELS:]
+        return descriptions
+
+    def changed(self, added: dict[Any, Group], order: Sequence[int]) -> "Recogniser":
+        """With more classes after the present ones, and then only those at `order`."""
+        jobs = list(enumerate(added.values(), len(self.means)))
+        means = [*self.means, *map_jobs(self.describer.class_mean, jobs, "classes")]
+        return self._holding(np.array([means[c] for c in order]))
+
+    def scores(self, images: list[np.ndarray]) -> np.ndarray:
+        def score(batch: list[np.ndarray]) -> np.ndarray:
+            descriptions = self._colour_filled(self.describer.describe(batch))
+            return self.metric.scores(descriptions, self.templates)
+
+        return np.concatenate(map_threads(score, in_batches(images, _PROBES_AT_ONCE)), dtype=float)
+
+
+def _sample(groups: list[Group], rng: np.random.Generator) -> dict[int, Group]:
+    """Class numbers to some of their images: all of them, unless the gallery is large."""
+    if sum(map(len, groups)) <= _METRIC_SAMPLE:
+        return dict(enumerate(groups))
+    quota = max(_LEAST_OF_A_CLASS, _METRIC_SAMPLE // len(groups))
+    sample: dict[int, Group] = {}
+    for c in rng.permutation(len(groups)).tolist():
+        if sum(map(len, sample.values())) >= _METRIC_SAMPLE:
+            break
+        sample[c] = [groups[c][i] for i in rng.permutation(len(groups[c]))[:quota]]
+    return sample
