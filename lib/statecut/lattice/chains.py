@@ -1,12 +1,14 @@
 """The Markov chain along one axis: its topologies, and which lengths of line it can explain."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 TOPOLOGIES = ("no-skip", "skip", "ergodic")
+MOST_CELLS = 2**20  # pixels times states, along one axis
 
 
 class Chain(NamedTuple):
@@ -15,6 +17,10 @@ class Chain(NamedTuple):
     start: np.ndarray
     transitions: np.ndarray
     end: np.ndarray
+
+    @property
+    def turns_back(self) -> bool:
+        return bool(np.tril(self.transitions, -1).any())
 
 
 def new_chain(
@@ -26,11 +32,8 @@ def new_chain(
     advance = float(np.clip(states / steps, 0.05, 0.9))
     if not isinstance(topology, str):
         transitions = _check_matrix(topology, states)
-        if np.tril(transitions, -1).any():  # it can turn back, so no state is first or last
-            start, end = np.full(states, 1 / states), np.ones(states)
     elif topology == "ergodic":
         transitions = (1 - advance) * np.eye(states) + advance / states
-        start, end = np.full(states, 1 / states), np.ones(states)
     elif topology in TOPOLOGIES:
         transitions = (1 - advance) * np.eye(states) + advance * np.eye(states, k=1)
         if topology == "skip":
@@ -38,7 +41,31 @@ def new_chain(
         transitions /= transitions.sum(axis=1, keepdims=True)
     else:
         raise ValueError(f"transitions must be a matrix or one of {TOPOLOGIES}, not {topology!r}.")
-    return Chain(start, transitions, end)
+    chain = Chain(start, transitions, end)
+    if chain.turns_back:  # then no state is first or last
+        return Chain(np.full(states, 1 / states), transitions, np.ones(states))
+    return chain
+
+
+def new_chains(
+    states: Sequence[int],
+    size: Iterable[float],
+    transitions: Any = "no-skip",
+    free_end: Any = False,
+) -> tuple[Chain, ...]:
+    """A chain for each axis. `transitions` and `free_end` are one for all axes, or one for each."""
+    axes = len(states)
+    is_matrix = np.iterable(transitions) and all(_is_row(row) for row in transitions)
+    topologies = [transitions] * axes if isinstance(transitions, str) or is_matrix else transitions
+    ends = free_end if np.iterable(free_end) else [free_end] * axes
+    for name, values in (("transitions", topologies), ("free_end", ends)):
+        if not np.iterable(values) or len(values) != axes:
+            raise ValueError(f"{name} needs one setting for all axes, or one for each of {axes}.")
+    return tuple(map(new_chain, states, size, topologies, map(bool, ends)))
+
+
+def _is_row(row: Any) -> bool:
+    return np.iterable(row) and all(isinstance(entry, Real) for entry in row)
 
 
 def _check_matrix(matrix: ArrayLike, states: int) -> np.ndarray:
@@ -86,6 +113,11 @@ def check_lengths(chains: Sequence[Chain], images: Sequence[np.ndarray]) -> None
     """Refuse images that no path can explain, as when an axis has more states than pixels."""
     for axis, chain in enumerate(chains):
         for steps, index in {image.shape[axis]: i for i, image in enumerate(images)}.items():
+            if steps * len(chain.start) > MOST_CELLS:
+                raise ValueError(
+                    f"Image {index} has {steps} pixels on axis {axis}, for {len(chain.start)} "
+                    f"states. Their product is past the limit of {MOST_CELLS:,}: reduce either."
+                )
             if not can_explain(chain, steps):
                 raise ValueError(
                     f"Image {index} has {steps} pixels on axis {axis}, and no path of that length "
@@ -97,3 +129,17 @@ def check_lengths(chains: Sequence[Chain], images: Sequence[np.ndarray]) -> None
 def linear_segmentation(steps: int, states: int) -> np.ndarray:
     """Equal runs of steps for the states (section 6), as a (steps, states) posterior."""
     return np.eye(states, dtype=np.float32)[(2 * np.arange(steps) + 1) * states // (2 * steps)]
+
+
+def sample_paths(chain: Chain, steps: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, steps) states, drawn from the chain given that it finishes in a last state."""
+    with np.errstate(divide="ignore"):
+        start, transitions, end = map(np.log, chain)
+    finishing = [end]
+    for _ in range(steps - 1):
+        finishing.append(np.logaddexp.reduce(transitions + finishing[-1], axis=1))
+    paths = np.empty((count, steps), int)
+    for t, ahead in enumerate(reversed(finishing)):
+        weights = (transitions[paths[:, t - 1]] if t else start) + ahead
+        paths[:, t] = (weights + rng.gumbel(size=(count, len(start)))).argmax(axis=1)
+    return paths

@@ -22,7 +22,7 @@ class PixelGaussian(ImageModel):
     """
 
     def __init__(
-        self, covariance: str = "diagonal", variance_floor: float = 0.01, n_axes: int | None = None
+        self, covariance: str = "diagonal", variance_floor: float = 0.05, n_axes: int | None = None
     ) -> None:
         self.covariance = covariance
         self.variance_floor = variance_floor
@@ -30,9 +30,9 @@ class PixelGaussian(ImageModel):
 
     def fit(self, images: Any, y: None = None) -> Self:
         checked = check_images(images, self.n_axes or _count_axes(images))
-        *size, channels = checked[0].shape
-        _check_size(checked, tuple(size))
-        gaussians, units = self._first_gaussians(tuple(size), channels), Units.of(checked)
+        size = checked[0].shape[:-1]
+        _check_size(checked, size)
+        gaussians, units = self._first_gaussians(size, checked), Units.of(checked)
         sums = sum(
             pixel_features(units.standardise([checked[i] for i in batch]), gaussians.full).sum(
                 axis=0, dtype=float

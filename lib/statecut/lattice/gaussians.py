@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from statecut.kernels.gaussian_states import (
     LEAST_COUNT,
@@ -22,6 +23,26 @@ class Gaussians(NamedTuple):
     def standard(cls, states: tuple[int, ...], channels: int, full: bool = False) -> "Gaussians":
         unit = np.eye(channels) if full else np.ones(channels)
         return cls(np.zeros((*states, channels)), np.tile(unit, states + (1,) * unit.ndim))
+
+    @classmethod
+    def checked(
+        cls, states: tuple[int, ...], means: ArrayLike, covariances: ArrayLike
+    ) -> "Gaussians":
+        """From a user's arrays, which may leave out the channel axes or give one variance."""
+        centres, spreads = np.array(means, float), np.array(covariances, float)
+        if centres.shape[: len(states)] != states or centres.ndim > len(states) + 1:
+            raise ValueError(f"means must have shape {states}, then channels, not {centres.shape}.")
+        if spreads.shape not in ((), centres.shape, centres.shape + centres.shape[len(states) :]):
+            raise ValueError(f"covariances of shape {spreads.shape} do not match the means.")
+        if not (np.isfinite(centres).all() and np.isfinite(spreads).all()):
+            raise ValueError("means and covariances must be finite.")
+        full = spreads.ndim > centres.ndim and centres.shape[-1] > 1
+        centres = centres.reshape(*states, -1)
+        if not full:
+            spreads = np.resize(spreads, centres.shape)
+        if (np.linalg.eigvalsh(spreads) if full else spreads).min() <= 0:
+            raise ValueError("covariances must be positive definite.")
+        return cls(centres, spreads)
 
     @property
     def full(self) -> bool:
@@ -44,6 +65,14 @@ class Gaussians(NamedTuple):
         i, j = np.triu_indices(self.means.shape[-1])
         quadratic = precisions[..., i, j] * np.where(i == j, -0.5, -1.0)
         return np.concatenate([constant[..., None], linear, quadratic], axis=-1, dtype=np.float32)
+
+    def draw(self, states: tuple[np.ndarray, ...], rng: np.random.Generator) -> np.ndarray:
+        """A pixel from each of the states that an index picks out of the grid."""
+        means = self.means[states]
+        noise = rng.normal(size=means.shape)
+        if self.full:
+            return means + (np.linalg.cholesky(self.covariances)[states] @ noise[..., None])[..., 0]
+        return means + np.sqrt(self.covariances)[states] * noise
 
     def refit(self, sums: np.ndarray, floor: float) -> "Gaussians":
         """The M-step from sums (*states, features), with no variance under `floor` in any direction.

@@ -1,6 +1,7 @@
 """What the three models of paper B share: a grid of Gaussians, reported in the user's units."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -9,12 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
 from statecut.core.threads import map_threads
-from statecut.lattice.gaussians import Gaussians
+from statecut.core.validation import check_count
+from statecut.lattice.gaussians import Gaussians, count_features
 from statecut.lattice.images import Units, check_images, same_size_batches
+from statecut.lattice.training import History
 
 Result = TypeVar("Result")
 
-MOST_STATES = 1024  # on one axis
+MOST_STATES = 512  # on one axis
+MOST_FEATURES = 2**25  # of one image: 11 million grey pixels, or 4 million in colour
 BATCH_VALUES = 2**17  # 32 images of 64 × 64: a few milliseconds of work
 
 
@@ -34,12 +38,15 @@ class ImageModel(Model):
         """The mean of `score_samples`."""
         return float(self.score_samples(images).mean())
 
-    def _first_gaussians(self, states: tuple[int, ...], channels: int) -> Gaussians:
+    def _first_gaussians(self, states: tuple[int, ...], images: list[np.ndarray]) -> Gaussians:
         if self.covariance not in ("diagonal", "full"):
             raise ValueError(f"covariance must be 'diagonal' or 'full', not {self.covariance!r}.")
         if not isinstance(self.variance_floor, Real) or not 1e-4 <= self.variance_floor < np.inf:
             raise ValueError(f"variance_floor must be 1e-4 or more, not {self.variance_floor!r}.")
-        return Gaussians.standard(states, channels, self.covariance == "full" and channels > 1)
+        channels = images[0].shape[-1]
+        full = self.covariance == "full" and channels > 1
+        _check_room([states] + [image.shape[:-1] for image in images], channels, full)
+        return Gaussians.standard(states, channels, full)
 
     def _set_gaussians(self, standard: Gaussians, units: Units) -> None:
         self.n_channels_ = len(units.scale)
@@ -48,6 +55,12 @@ class ImageModel(Model):
         scalar = self.n_channels_ == 1
         self.means_ = means[..., 0] if scalar else means
         self.covariances_ = covariances[..., 0] if scalar else covariances
+
+    def _set_history(self, standard: History, log_jacobian: float) -> None:
+        self.history_ = standard._replace(
+            objective=standard.objective + log_jacobian, bound=standard.bound + log_jacobian
+        )
+        self.n_iter_ = len(standard.beta)
 
     def _gaussians(self) -> Gaussians:
         """The states in the user's units, with a channel axis."""
@@ -66,11 +79,27 @@ class ImageModel(Model):
         return Gaussians(means, own.covariances / _squared(units.scale, own.full)), units
 
     def _check_like_training(self, images: Any) -> list[np.ndarray]:
-        return check_images(images, self._gaussians().means.ndim - 1, self.n_channels_)
+        gaussians = self._gaussians()
+        checked = check_images(images, gaussians.means.ndim - 1, self.n_channels_)
+        _check_room([image.shape[:-1] for image in checked], self.n_channels_, gaussians.full)
+        return checked
 
     def _summary(self) -> dict[str, object]:
         *states, channels = self._gaussians().means.shape
-        return {"Gaussians": " × ".join(map(str, states)), "Channels": channels}
+        summary = {"Gaussians": " × ".join(map(str, states)), "Channels": channels}
+        if hasattr(self, "history_"):
+            summary["Iterations"] = f"{self.n_iter_} ({self.history_.stop_reason})"
+            summary["Training score"] = self.history_.bound[-1]
+        return summary
+
+
+def _check_room(sizes: list[tuple[int, ...]], channels: int, full: bool) -> None:
+    largest, most = max(sizes, key=prod), MOST_FEATURES // count_features(channels, full)
+    if prod(largest) > most:
+        raise ValueError(
+            f"The size {largest} is past the limit of {most:,} pixels or states "
+            f"for {channels} channel(s). Reduce it."
+        )
 
 
 def _squared(scale: np.ndarray, full: bool) -> np.ndarray:
@@ -88,8 +117,7 @@ def check_states(n_states: Any) -> tuple[int, ...]:
 
 
 def check_stopping(max_iter: Any, tol: Any) -> None:
-    if not isinstance(max_iter, Integral) or max_iter < 1:
-        raise ValueError(f"max_iter must be a whole number, at least 1, not {max_iter!r}.")
+    check_count("max_iter", max_iter)
     if tol is not None and not (isinstance(tol, Real) and tol >= 0):
         raise ValueError(f"tol must be None or a number, at least 0, not {tol!r}.")
 

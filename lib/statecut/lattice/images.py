@@ -5,17 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MOST_PIXELS = 2**24
 _FARTHEST = 1e6  # standard deviations; the squares of such values still sum in single precision
 
 
-def check_images(images: Any, n_axes: int = 2, channels: int | None = None) -> list[np.ndarray]:
+def check_each_image(images: Any, n_axes: int = 2) -> list[np.ndarray]:
     """Each image as a view of shape (*size, channels), in its own type. Sizes may differ."""
     if isinstance(images, str | bytes) or not np.iterable(images):
         raise TypeError(f"Expected an array or a list of images, not {type(images).__name__}.")
     checked = [_check_image(np.asarray(image), i, n_axes) for i, image in enumerate(images)]
     if not checked:
         raise ValueError("No images were given.")
+    return checked
+
+
+def check_images(images: Any, n_axes: int = 2, channels: int | None = None) -> list[np.ndarray]:
+    """Like `check_each_image`, and all must have the same number of channels."""
+    checked = check_each_image(images, n_axes)
     expected = channels or checked[0].shape[-1]
     for i, image in enumerate(checked):
         if image.shape[-1] != expected:
@@ -35,11 +40,6 @@ def _check_image(image: np.ndarray, index: int, n_axes: int) -> np.ndarray:
         )
     if image.size == 0:
         raise ValueError(f"Image {index} is empty: its shape is {image.shape}.")
-    if np.prod(image.shape[:n_axes]) > MOST_PIXELS:
-        raise ValueError(
-            f"Image {index} has shape {image.shape}, past the limit of {MOST_PIXELS:,} pixels. "
-            "Reduce it first."
-        )
     if image.dtype.kind == "f" and not np.isfinite(image).all():
         place = tuple(np.argwhere(~np.isfinite(image))[0].tolist())
         raise ValueError(f"Image {index} holds {image[place]} at {place}; values must be finite.")

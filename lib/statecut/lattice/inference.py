@@ -44,9 +44,15 @@ class Gallery(NamedTuple):
 
 def band_of(chain: Chain) -> tuple[int, int] | None:
     """The last first state and the first last state of a no-skip chain; None for any other."""
-    if np.tril(chain.transitions, -1).any() or np.triu(chain.transitions, 2).any():
+    if chain.turns_back or np.triu(chain.transitions, 2).any():
         return None
     return int(np.flatnonzero(chain.start)[-1]), int(np.flatnonzero(chain.end)[0])
+
+
+def annealing_schedule(size: Sequence[float], channels: int, ratio: float) -> np.ndarray:
+    """Betas that rise to 1 by about `ratio`, from where a whole line weighs as much as a pixel."""
+    line = prod(size) / min(size) * channels
+    return np.geomspace(1, 1 / line, 1 + round(np.log(line) / np.log(ratio)))[::-1]
 
 
 @lru_cache(maxsize=64)

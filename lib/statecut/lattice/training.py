@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from statecut.core.progress import progress
 from statecut.core.threads import map_threads
 from statecut.kernels.gaussian_states import fit_log_rows
-from statecut.lattice.chains import Chain, chains_of
+from statecut.lattice.chains import Chain, chains_of, linear_segmentation
 from statecut.lattice.gaussians import Features, Gaussians
 from statecut.lattice.inference import Alignments, Gallery
 
@@ -51,6 +52,21 @@ def iterate(
     return History(objective, bound, used, reason)
 
 
+def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.ndarray]:
+    """Equal runs of lines for each state: by place, or by brightness where states have no order."""
+    posteriors = []
+    for axis, (chain, steps) in enumerate(zip(chains, features.size, strict=True)):
+        runs = linear_segmentation(steps, len(chain.start))
+        if chain.turns_back:
+            pixels = prod(features.size)
+            lines = features.values[:, axis].reshape(
+                len(features.values), pixels // steps, -1, steps
+            )
+            runs = runs[lines[:, :, 1].sum(axis=1).argsort(stable=True).argsort()]
+        posteriors.append(runs)
+    return posteriors
+
+
 def _expect(beta: float, batch: Alignments) -> tuple[float, np.ndarray, np.ndarray]:
     counts = np.zeros(batch.gallery.tables.shape[1:])
     return batch.sweep(beta, counts=counts).sum(), batch.sums()[0], counts
@@ -68,7 +84,10 @@ def train_lattice(
     """Train from a linear segmentation. `gaussians` serves only for states that get no pixel."""
     gallery = Gallery.of(gaussians.weights()[None], [chains])
     weights, tables = gallery.weights[0], gallery.tables[0]
-    aligned = [Alignments(features, gallery) for features in batches]
+    aligned = [
+        Alignments(features, gallery, start=_first_posteriors(features, chains))
+        for features in batches
+    ]
     sums = sum(map_threads(lambda batch: batch.sums()[0], aligned))
     counts = np.zeros_like(tables)
     possible = np.isfinite(tables)
