@@ -35,6 +35,7 @@ dependencies:
   - hmmlearn>=0.3.3
   - hypothesis>=6.100
   - openpyxl>=3.1
+  - psutil>=5.9
   - pytest>=8.0
   - pytest-xdist>=3.6
   - statsmodels>=0.14

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from statecut.core.threads import map_threads
 
@@ -122,14 +122,17 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 def _load(path: Path, grey: bool | None, longest_side: int | None) -> np.ndarray:
     try:
-        with Image.open(path) as image:
+        # Given a name, Pillow maps the file into memory, and then garbles a rotated TIFF.
+        with open(path, "rb") as file, Image.open(file) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
             return _pixels(image, grey, longest_side)
     except Image.DecompressionBombError:
         raise ValueError(f"{path} has more than the limit of {MOST_PIXELS:,} pixels.") from None
+    except UnidentifiedImageError:
+        raise ValueError(f"{path} is damaged, or is not an image.") from None
     except Exception as error:  # each of Pillow's decoders has errors of its own
-        raise ValueError(f"{path} is damaged, or is not an image ({error}).") from error
+        raise ValueError(f"{path} is damaged, or cannot be read ({error}).") from error
 
 
 def _pixels(image: Image.Image, grey: bool | None, longest_side: int | None) -> np.ndarray:

@@ -58,6 +58,7 @@ def stop_kernels() -> None:
     for manager in list(_running):
         with contextlib.suppress(AttributeError):  # not started yet, or already gone
             manager.provisioner.process.kill()  # type: ignore[union-attr]
+        manager.cleanup_connection_file()
 
 
 def _progress_bar(name: str) -> dict[str, Any]:

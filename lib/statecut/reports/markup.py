@@ -34,7 +34,7 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
     try:
         return _latex.convert_with_local_state(latex, displaystyle=options["display_mode"])
     except LatexError:
-        return f"<code>{escape(latex)}</code>"
+        return f'<code class="unconverted">{escape(latex)}</code>'
 
 
 _latex = LatexToMathML(allow_unreliable_rendering=True)

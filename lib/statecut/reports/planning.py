@@ -23,7 +23,7 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 @dataclass(frozen=True)
 class Run:
     notebook: Notebook
-    overrides: dict[str, Any]
+    overrides: dict[str, Any]  # the parameters that differ from their defaults
     name: str
     folder: str  # where relative paths start
 
@@ -50,9 +50,14 @@ def plan_runs(
         raise UsageError(f"A sweep makes from 1 to {MOST_RUNS:,} runs, and this one {count:,}.")
     runs = {}
     for values in itertools.product(*choices.values()):
-        overrides = {
+        given = {
             name: _convert(value, notebook.parameters[name].default)
             for name, value in zip(choices, values, strict=True)
+        }
+        overrides = {
+            name: value
+            for name, value in given.items()
+            if repr(value) != repr(_convert(notebook.parameters[name].default, None))
         }
         name = _run_name(notebook, overrides, out)
         runs[name] = Run(notebook, overrides, name, os.getcwd())
@@ -105,21 +110,16 @@ def _parse(text: str, default: Any) -> Any:
 
 def _run_name(notebook: Notebook, overrides: dict[str, Any], out: Path) -> str:
     """The notebook's name; with other parameters or data, also a hint of them and a digest."""
-    changed = {
-        name: value
-        for name, value in overrides.items()
-        if value != _convert(notebook.parameters[name].default, None)
-    }
     files = _input_files(list(_with_defaults(notebook, overrides).values()), out.resolve())
     stamps = sorted(_stamp(path) for path in itertools.islice(files, _MOST_FILES_STAMPED))
-    if not changed and not stamps:
+    if not overrides and not stamps:
         return notebook.name
     hints = (
         Path(value).stem if isinstance(value, str) and os.path.exists(value) else f"{name}-{value}"
-        for name, value in sorted(changed.items())
+        for name, value in sorted(overrides.items())
     )
     hint = re.sub(r"[^\w.]+", "-", "-".join(hints))[:40].strip("-.")
-    digest = short_digest((sorted(changed.items()), stamps))
+    digest = short_digest((sorted(overrides.items()), stamps))
     return "-".join(filter(None, (notebook.name, hint, digest)))
 
 

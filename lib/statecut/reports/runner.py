@@ -18,6 +18,8 @@ from statecut.reports.overview import comparison_page, index_page
 from statecut.reports.page import report_page
 from statecut.reports.planning import Run, check_known, plan_runs, short_digest
 
+_EXECUTED_MARK = "executed_by_statecut"
+
 
 @dataclass(frozen=True)
 class Report:
@@ -52,6 +54,9 @@ def run_notebooks(
         raise UsageError("Two of the notebooks have the same name, and so would their reports.")
     plans = [plan_runs(notebook, parameters, sweep, out) for notebook in opened]
     runs = [run for plan in plans for run in plan]
+    for path in (out / f"{run.name}.ipynb" for run in runs):
+        if path.is_file() and _EXECUTED_MARK.encode() not in path.read_bytes():
+            raise UsageError(f"A report would replace the notebook {path}. Choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()  # fail now, not after the work
 
@@ -93,6 +98,7 @@ def _render(run: Run, out: Path) -> tuple[Report, dict[str, bytes]]:
             for path in sorted(Path(scratch).rglob("*"))
             if path.is_file()
         }
+    executed.metadata[_EXECUTED_MARK] = True
     metrics = {}
     for cell in executed.cells:
         for output in cell.get("outputs", ()):

@@ -60,10 +60,13 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
     if _numbers_the_columns(rows[plain], rows[plain + 1 :]):
         return Layout(plain + 1, plain, width, None, numeric)
     first = next((row + 1 for row in reversed(range(plain)) if is_words(row)), 0)
+    while first < plain and len(rows[first]) == 1 < width:  # a year or a number as a title
+        first += 1
 
     def is_header(row: int) -> bool:
         named = count(row, "text") + count(row, "number")
-        return row >= 0 and (2 * named > len(numeric) or rows[row][:1] == [""] and named > 0)
+        starts_as_one = rows[row][0] == "" or names_a_role(rows[row][0]) and count(row, "text") > 1
+        return 2 * named > len(numeric) or starts_as_one and named > 0
 
     last = first - 1
     dashed = [row for row in range(first, len(rows)) if "-" in rows[row]]

@@ -84,7 +84,8 @@ def _split(line: str, separator: str) -> Row:
 def _find_separator(opening: dict[int, str]) -> str:
     """The one that leaves the largest share of the fields as numbers."""
     lines = list(opening.values())
-    late = lines[len(lines) // 2 :][-20:]
+    with_digits = [line for line in lines if re.search(r"\d", line)]
+    late = with_digits[len(with_digits) // 2 :][-20:]
 
     def share(separator: str) -> float:
         if separator != " " and 2 * sum(separator in line for line in late) <= len(late):
@@ -171,20 +172,22 @@ def _parse(
     names: list[str],
     label: str | None,
 ) -> pd.DataFrame:
+    """Quoted decimal commas between commas are left as text, since pandas cannot parse them."""
+    labels = [name for name in names if label and folded(name) == folded(label)]
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         table = pd.read_csv(
             io.BytesIO("\n".join(lines.values()).encode()),
             sep=r"\s+" if separator == " " else separator,
             decimal=decimal if decimal and decimal != separator else ".",
+            dtype={name: str for name in names if name not in labels and decimal == separator},
             names=names,
             usecols=range(len(names)),
             index_col=False,
             skipinitialspace=True,
             skip_blank_lines=False,
-            na_values=MISSING,
-            converters={
-                name: str.strip for name in names if label and folded(name) == folded(label)
-            },
+            keep_default_na=False,
+            na_values={n: () if n in labels else MISSING for n in names} if labels else MISSING,
+            converters=dict.fromkeys(labels, str.strip),
         )
     if len(table) != len(lines):
         raise ValueError("its quotation marks do not pair up, so its rows cannot be told apart.")

@@ -1,0 +1,160 @@
+"""`statecut` as a user runs it, on small notebooks made here."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from statecut.reports.catalogue import EXPERIMENTS, shipped_notebooks
+from statecut.reports.cli import main
+
+COMMAND = [Path(sys.executable).with_name("statecut")]
+IMPORTS = "from statecut.reports.notebook import *"
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_run_writes_the_same_report_each_time_on_our_own_kernel(make_notebook, monkeypatch):
+    stranger = Path("jupyter/kernels/python3")
+    stranger.mkdir(parents=True)
+    spec = {"argv": ["false"], "language": "python", "display_name": "Another"}
+    (stranger / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_PATH", str(Path("jupyter").resolve()))
+    make_notebook("size = 2", f"{IMPORTS}\nimport sys\nrecord(area=size**2, prefix=sys.prefix)")
+
+    assert main(["run", "tool.ipynb"]) == 0
+    first = contents("reports")
+    assert {path.name for path in first} == {"tool.html", "tool.ipynb", "tool.json", "index.html"}
+    metrics = json.loads(first[Path("reports/tool.json")])["metrics"]
+    assert metrics == {"area": 4, "prefix": sys.prefix}
+    assert main(["run", "-p", "size", "2", "tool.ipynb"]) == 0
+    assert first[Path("reports/tool.html")] == Path("reports/tool.html").read_bytes()
+    assert contents("reports") == first
+
+
+def test_awkward_names_stay_text_and_other_data_gets_another_report(make_notebook):
+    make_notebook(
+        'data = ""',
+        f"{IMPORTS}\nsay(literal(data))\n(output_folder() / 'a #1.txt').write_text(open(data).read())",
+    )
+    name, out = 'Zoë\'s "{pm}" <b>$x$ \\n.csv', "my {out} é"
+    for text in ("first", "the second"):
+        Path(name).write_text(text)
+        assert main(["run", "tool.ipynb", "-p", "data", name, "--out", out]) == 0
+    assert {path.read_text() for path in Path(out).glob("*/a #1.txt")} == {"first", "the second"}
+    for page in Path(out).glob("*.html"):
+        assert "&lt;b&gt;$x$" in page.read_text()
+        assert "<b>" not in page.read_text()
+
+
+def test_a_failed_run_tells_its_cause_and_leaves_the_earlier_report(make_notebook, capfd):
+    make_notebook("", f"{IMPORTS}\n(output_folder() / 'a.txt').write_text('good')")
+    main(["run", "tool.ipynb"])
+    before = contents("reports")
+    capfd.readouterr()
+    make_notebook(
+        "", f"{IMPORTS}\n(output_folder() / 'a.txt').write_text('bad')", "raise ValueError('No.')"
+    )
+    assert main(["run", "tool.ipynb"]) == 1
+    assert capfd.readouterr().err == "statecut: tool failed. ValueError: No.\n"
+    assert contents("reports") == before
+
+
+def test_a_kernel_that_dies_is_a_failure(make_notebook, capfd):
+    make_notebook("", "import os\nos._exit(1)")
+    assert main(["run", "tool.ipynb"]) == 1
+    assert capfd.readouterr().err.startswith("statecut: tool failed. Python was stopped")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_stops_its_kernel_and_leaves_the_earlier_report(make_notebook, stop):
+    make_notebook("", "1")
+    main(["run", "tool.ipynb"])
+    before = contents("reports")
+    make_notebook("", "import os, time\nos.mkdir(f'pid-{os.getpid()}')\ntime.sleep(600)")
+    Path("scratch").mkdir()
+    process = subprocess.Popen(
+        [*COMMAND, "run", "tool.ipynb"],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": str(Path("scratch").resolve()), "TQDM_DISABLE": "1"},
+    )
+    while process.poll() is None and not (marks := list(Path().glob("pid-*"))):
+        time.sleep(0.05)
+    kernel = psutil.Process(int(marks[0].name.removeprefix("pid-")))
+    process.send_signal(stop)
+    _, errors = process.communicate(timeout=120)
+    assert process.returncode == 130
+    assert errors == "statecut: interrupted. Earlier reports are as they were.\n"
+    assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
+    assert contents("reports") == before
+    assert not list(Path("scratch").iterdir())
+
+
+def test_a_sweep_compares_its_runs_and_outlives_a_failed_one(make_notebook):
+    make_notebook("n = 1\nscale = 1", f"{IMPORTS}\nrecord(share=scale / n, unit='<m>')")
+    assert main(["run", "tool.ipynb", "-p", "scale", "3", "--sweep", "n", "0", "4", "8"]) == 1
+    (comparison,) = Path("reports").glob("tool-sweep-*.html")
+    page = comparison.read_text()
+    for expected in (">0.75<", ">0.375<", "ZeroDivisionError", "&lt;m&gt;"):
+        assert expected in page
+    reports = [path.name for path in Path("reports").glob("tool-n-*.html")]
+    assert len(reports) == 2
+    assert all(name in page for name in reports)
+    assert comparison.name in Path("reports/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tool.ipynb", "-p", "sise", "3"], "Unknown parameter 'sise'. tool has: size, name."),
+        (["tool.ipynb", "--sweep", "sise", "3", "4"], "Unknown parameter 'sise'"),
+        (["tool.ipynb", "-p", "size=3"], "has no value"),
+        (["tool.ipynb", "-p", "size", "3", "-p", "size", "4"], "given twice"),
+        (["tool.ipynb", "--out", "tool.ipynb"], "File exists"),
+        (["tool.ipynb", "--out", "."], "would replace the notebook"),
+        (["nothing"], "There is no notebook 'nothing'"),
+    ],
+)
+def test_a_faulty_request_is_refused_before_anything_runs(
+    make_notebook, capsys, arguments, message
+):
+    make_notebook("size = 2\nname = ''", "open('ran', 'w')")
+    assert main(["run", *arguments]) == 2
+    assert message in capsys.readouterr().err
+    assert not Path("ran").exists()
+
+
+def test_help_lists_the_notebooks(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    shown = capsys.readouterr().out.partition("notebooks:")[2].partition("examples:")[0]
+    assert all(name in shown for name in (*EXPERIMENTS, "segment_recording", "recognise_images"))
+
+
+def test_parameters_are_listed_with_their_help(make_notebook, capsys):
+    make_notebook("size: int = 2  # how big, as in n = 2\nname = 'é#1'  # who")
+    main(["parameters", "tool.ipynb"])
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[:3] == ["tool: A tool", "size = 2 how big, as in n = 2", "name = 'é#1' who"]
+
+
+def test_copying_the_notebooks_keeps_those_that_were_edited():
+    main(["copy", "mine"])
+    assert {path.stem for path in Path("mine").rglob("*.ipynb")} == set(shipped_notebooks())
+    Path("mine/segment_recording.ipynb").write_text("edited")
+    main(["copy", "mine"])
+    assert Path("mine/segment_recording.ipynb").read_text() == "edited"
