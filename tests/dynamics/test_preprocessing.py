@@ -78,7 +78,7 @@ def test_the_eye_corners_become_exactly_constant_and_other_channels_pass_through
         (KeypointAligner(), pd.DataFrame({"a": [1, 2]}), "No channels are named"),
         (SequencePCA(5), np.eye(3), "from 1 to the 3 channels"),
         (SequencePCA(), np.ones((5, 2)), "No channel varies"),
-        (SequencePCA(), np.full((5, 2), np.nan), "two frames"),
+        (SequencePCA(), np.full((5, 2), np.nan), "Every value is missing"),
     ],
 )
 def test_what_cannot_be_done_is_named(transformer, data, message):

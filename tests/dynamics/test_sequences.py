@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from statecut.dynamics.sequences import as_sequences, centre_and_scale, check_count
+from statecut.core.validation import check_count
+from statecut.dynamics.sequences import as_sequences, centre_and_scale
 
 X = np.arange(12.0).reshape(6, 2)
 TABLE = pd.DataFrame(X, columns=["a", "b"])

@@ -7,7 +7,7 @@ from scipy.linalg import block_diag
 from scipy.spatial.distance import pdist
 from scipy.stats import ortho_group
 
-from statecut.dynamics.sequences import check_count
+from statecut.core.validation import check_count
 from statecut.dynamics.system import LinearSystem
 from statecut.kernels.kalman import run_system
 

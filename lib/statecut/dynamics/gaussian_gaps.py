@@ -15,9 +15,9 @@ def fill_gaps(
     """For each pattern of missing channels in centred frames: its frames' numbers, its channels'
     numbers, those frames filled with their conditional means, and the conditional covariance."""
     missing = np.isnan(frames)
-    gapped = np.flatnonzero(missing.any(axis=1))
-    if len(gapped) == 0:
+    if not missing.any():
         return
+    gapped = np.flatnonzero(missing.any(axis=1))
     patterns = np.packbits(missing[gapped], axis=1)
     order = np.lexsort(patterns.T)
     changes = np.flatnonzero(np.diff(patterns[order], axis=0).any(axis=1)) + 1
@@ -35,22 +35,30 @@ def fill_gaps(
 
 
 def gaussian_with_gaps(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and covariance of standardised frames; by EM, on a subset, where there are gaps."""
+    """The mean and covariance of the frames; by EM, on a subset, where there are gaps."""
+    if not np.isnan(frames).any():
+        return _moments(frames)
     frames = frames[~np.isnan(frames).all(axis=1)]
-    if len(frames) < 2:
-        raise ValueError("At least two frames must hold measurements.")
-    rounds = _EM_ROUNDS if np.isnan(frames).any() else 0
-    if rounds:
-        frames = frames[:: len(frames) // _EM_FRAMES + 1]
-    filled = np.nan_to_num(frames)
-    mean, covariance = filled.mean(axis=0), np.atleast_2d(np.cov(filled, rowvar=False, bias=True))
+    if len(frames) == 0:
+        raise ValueError("Every value is missing.")
+    frames = frames[:: len(frames) // _EM_FRAMES + 1]
+    filled = np.where(
+        np.isnan(frames), np.ma.median(np.ma.masked_invalid(frames), axis=0).filled(0), frames
+    )
+    mean, covariance = _moments(filled)
     varies = covariance.diagonal() > 0
-    for _ in range(rounds):
+    for _ in range(_EM_ROUNDS):
         hidden = np.zeros_like(covariance)
         for rows, lost, centred, doubt in fill_gaps(frames - mean, covariance):
-            filled[rows] = (centred + mean) * varies
+            filled[rows] = mean + centred * varies
             hidden[lost[:, None], lost] += len(rows) * doubt
-        mean = filled.mean(axis=0)
-        covariance = np.cov(filled, rowvar=False, bias=True) + hidden / len(frames)
-        covariance *= np.outer(varies, varies)
+        mean, covariance = _moments(filled)
+        covariance += hidden * np.outer(varies, varies) / len(frames)
     return mean, covariance
+
+
+def _moments(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Measured from the first frame, so that offsets cost no precision and constants give zero."""
+    shifted = frames - frames[0]
+    mean = np.ones(len(frames)) @ shifted / len(frames)
+    return frames[0] + mean, shifted.T @ shifted / len(frames) - np.outer(mean, mean)

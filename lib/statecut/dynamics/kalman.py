@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from statecut.core.threads import serial_blas
-from statecut.kernels.kalman import filter_block, smooth_block
+from statecut.kernels.kalman import Filtered, PaddedSystem, filter_block, smooth_block
+from statecut.kernels.tiles import padded
 
 _BLOCK_CELLS = 2**19  # of covariance: bounds a block's memory, and its time before Ctrl-C
 
@@ -35,7 +36,9 @@ class StateEstimates:
 
     @property
     def covariances(self) -> np.ndarray:
-        """(frames, n, n), written out at each access."""
+        """(frames, n, n), written out at each access unless every frame has its own."""
+        if len(self.distinct_covariances) == len(self.means):
+            return self.distinct_covariances
         return self.distinct_covariances.take(self.covariance_index, axis=0)
 
     @property
@@ -47,60 +50,66 @@ class StateEstimates:
 
 def log_likelihood(space: StateSpace, frames: np.ndarray) -> float:
     """Equation 2, in memory that does not grow with the frames."""
-    with serial_blas:
-        return sum(part for part, _ in _filter_blocks(space, frames))
+    return sum(part for part, _ in _filter_blocks(space, _padded(space), frames, kept_tables=0))
 
 
 def filter_states(space: StateSpace, frames: np.ndarray, size: int) -> StateEstimates:
     """The first `size` entries of each state, given the frames up to it."""
-    total, blocks = 0.0, []
-    with serial_blas:
-        for part, (means, _, steps, covariances, _, _) in _filter_blocks(space, frames):
-            total += part
-            blocks.append((means, steps, covariances))
-    return _join(blocks, total, size)
+    parts, blocks = zip(*_filter_blocks(space, _padded(space), frames, kept_tables=1), strict=True)
+    return _join([(b.means, b.steps, b.covariances) for b in blocks], sum(parts), size)
 
 
 def smooth_states(space: StateSpace, frames: np.ndarray, size: int) -> StateEstimates:
     """The first `size` entries of each state, given all the frames."""
-    slope, curvature = np.zeros_like(space.g), np.zeros_like(space.F)
-    total, blocks = 0.0, []
-    with serial_blas:
-        filtered = list(_filter_blocks(space, frames))
-        while filtered:
-            part, block = filtered.pop()
-            total += part
-            means, steps, covariances = smooth_block(space.F, block, slope, curvature)
-            blocks.append((means, steps, _compact(covariances, len(means))))
+    system = _padded(space)
+    filtered = list(_filter_blocks(space, system, frames, kept_tables=3))
+    total, blocks = sum(part for part, _ in filtered), []
+    slope, curvature = np.zeros_like(system.g), np.zeros_like(system.F)
+    while filtered:
+        block = filtered.pop()[1]
+        table = np.empty((len(block.means), *system.F.shape))
+        smooth_block(system, block, slope, curvature, table)
+        last = block.steps[0]
+        blocks.append((block.means, last - block.steps, _trimmed(table, last + 1)[::-1]))
     return _join(blocks[::-1], total, size)
 
 
+def _padded(space: StateSpace) -> PaddedSystem:
+    F, H = padded(space.F), padded(space.H)
+    return PaddedSystem(F, F.T.copy(), space.g, padded(space.Q), H, H.T.copy(), padded(space.R))
+
+
 def _filter_blocks(
-    space: StateSpace, frames: np.ndarray
-) -> Iterator[tuple[float, tuple[np.ndarray, ...]]]:
-    mean, covariance = space.mean.copy(), space.covariance.copy()
-    length = max(16, _BLOCK_CELLS // max(space.H.shape) ** 2)
+    space: StateSpace, system: PaddedSystem, frames: np.ndarray, kept_tables: int
+) -> Iterator[tuple[float, Filtered]]:
+    """Each block's log-likelihood and result, with every step of the first `kept_tables` tables."""
+    mean, covariance = space.mean.copy(), padded(space.covariance)
+    shapes = system.F.shape, system.R.shape, system.H.shape
+    length = max(16, _BLOCK_CELLS // max(system.H.shape) ** 2)
     for start in range(0, len(frames), length):
         block = frames[start : start + length]
-        part, result = filter_block(space[:5], block, mean, covariance)
+        count = len(block)
+        rows = np.empty((count, len(mean))), np.empty(block.shape), np.empty(count, np.int64)
+        tables = [np.empty((count if k < kept_tables else 1, *shapes[k])) for k in range(3)]
+        part = filter_block(system, block, mean, covariance, Filtered(*rows, *tables))
         if np.isnan(part):
             raise ValueError(
                 "The system gives these frames no density: a predicted covariance H V Hᵀ + R is "
                 "singular or has overflowed. Check Q, R and the initial covariance."
             )
-        yield part, tuple(_compact(array, len(block)) for array in result)
+        yield part, Filtered(*rows, *(_trimmed(table, rows[2][-1] + 1) for table in tables))
 
 
-def _compact(table: np.ndarray, capacity: int) -> np.ndarray:
-    """Let go of a buffer that is mostly unused."""
-    return table.copy() if 2 * len(table) < capacity else table
+def _trimmed(table: np.ndarray, used: int) -> np.ndarray:
+    """A copy where that lets go of a buffer that is mostly unused."""
+    return table[:used].copy() if 2 * used < len(table) else table[:used]
 
 
 def _join(
     blocks: list[tuple[np.ndarray, np.ndarray, np.ndarray]], total: float, size: int
 ) -> StateEstimates:
     means, steps, tables = zip(*blocks, strict=True)
-    offsets = np.cumsum([0, *map(len, tables[:-1])])
+    offsets = accumulate(map(len, tables[:-1]), initial=0)
     return StateEstimates(
         np.concatenate([block[:, :size] for block in means]),
         total,

@@ -6,7 +6,7 @@ import numpy as np
 
 # An axis letter standing alone (nose_x, x_12, X3, nose.X), or else ending the name (lhx, noseX).
 _AXIS_PATTERNS = (re.compile(r"(?<![^\W\d_])[xyzXYZ](?![^\W\d_])"), re.compile(r"[xyzXYZ]$"))
-_TEMPLATE_FRAMES = 2000
+_TEMPLATE_FRAMES = 1000
 _TEMPLATE_ROUNDS = 5
 
 
@@ -35,12 +35,13 @@ def align(points: np.ndarray, anchors: np.ndarray, template: np.ndarray, scale: 
     anchors do not fix the motion becomes missing. Nothing is mirrored.
     """
     dimensions = template.shape[1]
-    present = ~np.isnan(anchors + template).any(axis=2, keepdims=True)
+    present = np.isfinite((anchors + template) @ np.ones((dimensions, 1))).astype(float)
     count = present.sum(axis=1, keepdims=True)
 
     def centred(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centre = np.where(present, shapes, 0).sum(axis=1, keepdims=True) / np.maximum(count, 1)
-        return np.where(present, shapes - centre, 0), centre
+        shapes = np.where(np.isnan(shapes), 0, shapes)
+        centre = present.mT @ shapes / np.maximum(count, 1)
+        return present * (shapes - centre), centre
 
     (source, source_centre), (target, target_centre) = centred(anchors), centred(template)
     cross = source.mT @ target

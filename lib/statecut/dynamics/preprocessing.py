@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from statecut.core.model import Model
 from statecut.dynamics.gaussian_gaps import fill_gaps, gaussian_with_gaps
 from statecut.dynamics.keypoints import align, find_keypoints, mean_shape
-from statecut.dynamics.sequences import as_sequences, centre_and_scale
+from statecut.dynamics.sequences import as_sequences, varying_channels
 
+_BLOCK_FRAMES = 4096  # keeps temporary arrays in the cache
 _ROUNDING_SHARE = 1e-14  # a component with less of the variance is only rounding error
 _UNKNOWN_SHARE = 0.1  # of a component's variance, past which a frame's gaps make it missing
 
@@ -23,7 +24,7 @@ class _SequenceTransformer(TransformerMixin, Model):
 
     def fit(self, sequences: Any, y: object = None) -> Self:
         given = as_sequences(sequences, allow_missing=True)
-        self._fit(np.concatenate(given.arrays), given.names)
+        self._fit(np.concatenate(given.arrays) if given.several else given.arrays[0], given.names)
         self.n_features_in_, self.channel_names_ = given.n_channels, given.names
         return self
 
@@ -36,7 +37,8 @@ class _SequenceTransformer(TransformerMixin, Model):
         for item, array in zip(
             sequences if given.several else [sequences], given.arrays, strict=True
         ):
-            result = self._transform(array)
+            blocks = np.split(array, range(_BLOCK_FRAMES, len(array), _BLOCK_FRAMES))
+            result = np.concatenate([self._transform(block) for block in blocks])
             if isinstance(item, pd.DataFrame | pd.Series):
                 result = pd.DataFrame(result, item.index, self._output_names(given.names))
             results.append(result)
@@ -158,12 +160,11 @@ class SequencePCA(_SequenceTransformer):
         )
 
     def _fit(self, frames: np.ndarray, names: list[str] | None) -> None:
-        columns = [column[~np.isnan(column), None] for column in frames.T]
-        moments = [centre_and_scale(seen if len(seen) else np.zeros((1, 1))) for seen in columns]
-        centre, scale = np.concatenate(moments, axis=1)
-        mean, covariance = gaussian_with_gaps((frames - centre) / scale)
-        if not self.standardise:
-            covariance = covariance * np.outer(scale, scale)
+        mean, covariance = gaussian_with_gaps(frames)
+        deviations = np.sqrt(covariance.diagonal())
+        varies = varying_channels(np.array([mean, mean + deviations]))
+        scale = np.where(varies & self.standardise, deviations, 1.0)
+        covariance *= np.outer(varies / scale, varies / scale)
         variances, axes = np.linalg.eigh(covariance)
         variances, axes = np.maximum(variances[::-1], 0), axes.T[::-1]
         if variances[0] == 0:
@@ -171,8 +172,7 @@ class SequencePCA(_SequenceTransformer):
         shares = variances / variances.sum()
         kept = self._component_count(shares)
         signs = np.sign(axes[np.arange(kept), np.abs(axes[:kept]).argmax(axis=1)])
-        self.mean_ = centre + scale * mean
-        self.scale_ = scale if self.standardise else np.ones_like(scale)
+        self.mean_, self.scale_ = mean, scale
         self.covariance_, self.components_ = covariance, signs[:, None] * axes[:kept]
         self.explained_variance_, self.explained_variance_ratio_ = variances[:kept], shares[:kept]
 
@@ -190,7 +190,9 @@ class SequencePCA(_SequenceTransformer):
         return min(count, int((shares > _ROUNDING_SHARE).sum()))
 
     def _transform(self, frames: np.ndarray) -> np.ndarray:
-        centred = (frames - self.mean_) / self.scale_
+        centred = frames - self.mean_
+        if self.standardise:
+            centred /= self.scale_
         scores = centred @ self.components_.T
         for rows, lost, filled, doubt in fill_gaps(centred, self.covariance_):
             loadings = self.components_[:, lost]

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+
+from statecut.core.validation import check_count  # noqa: F401
 
 Result = TypeVar("Result")
 
@@ -85,13 +87,6 @@ def centre_and_scale(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centre, deviation = frames.mean(axis=0), frames.std(axis=0)
     varies = varying_channels(frames)
     return np.where(varies, centre, frames[0]), np.where(varies, deviation, 1.0)
-
-
-def check_count(name: str, value: Any, least: int = 1) -> int:
-    """A whole number of at least `least`, or an error that names the argument."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
 
 
 def _holds_several(data: Any) -> bool:

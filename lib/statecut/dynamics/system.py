@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_discrete_lyapunov
 
 from statecut.core.model import Model
+from statecut.core.validation import check_count
 from statecut.dynamics import kalman
 from statecut.dynamics.identification import Constraint, identify_parameters
-from statecut.dynamics.sequences import Sequences, as_sequences, centre_and_scale, check_count
+from statecut.dynamics.sequences import Sequences, as_sequences, centre_and_scale
 from statecut.kernels.kalman import run_system
 
 
@@ -112,7 +113,9 @@ class LinearSystem(Model):
     def companion(self) -> np.ndarray:
         """The square matrix that advances [x(t), ..., x(t-lags+1)]; F itself with one lag."""
         n, size = self.F.shape
-        return np.vstack([self.F, np.eye(size - n, size)])
+        companion = np.eye(size, k=-n)
+        companion[:n] = self.F
+        return companion
 
     @property
     def eigenvalues(self) -> np.ndarray:
@@ -199,24 +202,25 @@ class LinearSystem(Model):
         return values[order], vectors[:, order]
 
     def _state_space(self) -> kalman.StateSpace:
+        """The same system with one lag, whose state holds the earlier ones too."""
         (n, size), F = self.F.shape, self.companion
-        lift = np.eye(size, n)
-        Q = lift @ self.Q @ lift.T
-        repeat = np.tile(np.eye(n), (self.lags, 1))
+        g, Q, H = np.zeros(size), np.zeros((size, size)), np.eye(self.n_channels, size)
+        g[:n], Q[:n, :n] = self.g, self.Q
+        if self.H is not None:
+            H[:, :n], H[:, n:] = self.H, 0
+        R = np.zeros((len(H), len(H))) if self.R is None else self.R
+        repeat = np.arange(size) % n
         mean, covariance = self.initial_mean, self.initial_covariance
         stationary = (mean is None or covariance is None) and self.is_stable
         if mean is None:
             mean = self.rest_point if stationary else np.zeros(n)
         if covariance is None and stationary:
-            scale = repeat @ _deviations(self.Q)  # the solver needs channels of like size
+            scale = _deviations(self.Q)[repeat]  # the solver needs channels of like size
             square = np.outer(scale, scale)
             covariance = solve_discrete_lyapunov(F * scale / scale[:, None], Q / square) * square
         else:
-            covariance = repeat @ (self.Q if covariance is None else covariance) @ repeat.T
-        H = lift.T if self.H is None else self.H @ lift.T
-        R = np.zeros((len(H), len(H))) if self.R is None else self.R
-        parts = (F, lift @ self.g, Q, H, R, repeat @ mean, covariance)
-        return kalman.StateSpace(*(np.array(part, order="C") for part in parts))
+            covariance = (self.Q if covariance is None else covariance)[repeat][:, repeat]
+        return kalman.StateSpace(F, g, Q, H, R, mean[repeat], covariance)
 
     def _summary(self) -> dict[str, object]:
         values = self.eigenvalues
