@@ -10,13 +10,13 @@ from scipy.cluster import hierarchy
 from reference.paper_clustering import free_run, merge_sequence
 from reference.settling import GENERATORS
 from statecut import DynamicsClustering, LinearSystem, load
-from statecut.datasets.eye import EYE_CORNERS, eye_track
+from statecut.datasets.eye import EYE_CORNERS, eye_moments, eye_track
 from statecut.datasets.simulated_motion import settling_systems, switching_rotations
 from statecut.dynamics.generation import generate_intervals
 from statecut.dynamics.merging import merge_nearest
 from statecut.dynamics.paper_clustering import peaks
 from statecut.dynamics.preprocessing import KeypointAligner
-from statecut.dynamics.scoring import matched_accuracy
+from statecut.dynamics.scoring import confusion, matched_accuracy
 from statecut.kernels.identification import GERSHGORIN, identify
 from statecut.kernels.paper_clustering import motion_starts
 from statecut.kernels.statistics import lagged_rows
@@ -45,14 +45,9 @@ def test_three_settling_systems_are_recovered(generator):
 
 def test_open_blinking_and_shut_eyes_fall_in_three_systems():
     model = fit(KeypointAligner(EYE_CORNERS).fit_transform(eye_track()[:1000]))
-    blinking = np.add.outer([60, 165, 591, 728, 882], np.arange(-2, 3)).ravel()
-    shut = np.arange(219, 269)
-    counts = [
-        np.bincount(model.labels_at(3)[frames])
-        for frames in (np.setdiff1d(np.arange(1000), [*blinking, *shut]), blinking, shut)
-    ]
-    assert len({count.argmax() for count in counts}) == 3
-    assert min(count.max() / count.sum() for count in counts) > 0.7
+    counts = confusion(eye_moments(), model.labels_at(3))
+    assert counts.idxmax(axis=1).nunique() == 3
+    assert (counts.max(axis=1) / counts.sum(axis=1)).min() > 0.7
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)

@@ -96,6 +96,7 @@ def test_missing_values_only_on_request(data):
         (np.zeros((2, 2, 2, 2)), r"shape \(2, 2, 2, 2\)"),
         ([X, X[:, :1]], "Sequence 1 has 1 channels, but sequence 0 has 2"),
         (np.zeros((3, 500)), "transposed"),
+        (pd.DataFrame(np.zeros((500, 3)), index=np.arange(500) / 30).T, "transposed"),
         ([np.zeros((3, 500)), np.zeros((3, 400))], "transposed"),
         ([np.zeros((3, 100))] * 50, "transposed"),
     ],
@@ -103,6 +104,10 @@ def test_missing_values_only_on_request(data):
 def test_bad_input_is_named(data, message):
     with pytest.raises(ValueError, match=message):
         as_sequences(data, allow_missing=True)
+
+
+def test_many_named_channels_are_not_taken_for_frames():
+    assert as_sequences(pd.DataFrame(np.zeros((3, 500))).add_prefix("x_")).n_channels == 500
 
 
 def test_another_channel_count_than_the_model():

@@ -1,11 +1,17 @@
 """Eight points around the right eye in the FGnet Talking Face video. See data/README.md."""
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from statecut.core.resources import shipped_folder
 
 EYE_CORNERS = ("outer_corner", "inner_corner")
 FRAME_RATE = 24.0
+
+_BLINKS = (60, 165, 591, 728, 882)
+_SHUT = slice(219, 269)
+_UPPER_MIDDLE, _LOWER_MIDDLE = 2, 6
 
 
 def eye_track() -> pd.DataFrame:
@@ -14,3 +20,20 @@ def eye_track() -> pd.DataFrame:
     Head motion dominates until `KeypointAligner(anchors=EYE_CORNERS)` removes it.
     """
     return pd.read_csv(shipped_folder("data") / "talking_face_eye.csv", index_col="time")
+
+
+def eye_moments() -> np.ndarray:
+    """What the eye does in each of the first 1,000 frames: "open", "blinking" or "shut".
+
+    Model-labelled from the gap between the lids. A blink is the five frames about its narrowest.
+    """
+    moments = np.full(1000, "open", dtype=object)
+    moments[np.add.outer(_BLINKS, np.arange(-2, 3))] = "blinking"
+    moments[_SHUT] = "shut"
+    return moments
+
+
+def lid_gap(aligned: ArrayLike) -> np.ndarray:
+    """How far open the eye is, in pixels, in frames that have the track's 16 channels."""
+    heights = np.asarray(aligned)[:, 1::2]
+    return heights[:, _LOWER_MIDDLE] - heights[:, _UPPER_MIDDLE]

@@ -186,6 +186,8 @@ def _check_finite(
 
 def _check_upright(sequences: Sequences) -> None:
     lengths, channels = sequences.lengths, sequences.n_channels
+    if sequences.names and all(any(map(str.isalpha, name)) for name in sequences.names):
+        return  # a transposed table's columns are named by times or numbers
     if channels > max(_FEW_CHANNELS, min(lengths.sum(), 10 * lengths.max())):
         raise ValueError(
             f"The data has {channels} channels, but only {lengths.max()} frames in its longest "

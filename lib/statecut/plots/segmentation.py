@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
+from matplotlib.transforms import Transform
 from numpy.typing import ArrayLike
 
 from statecut.dynamics.sequences import as_sequences
@@ -15,7 +17,7 @@ from statecut.plots.style import INK, axes, plain, system_colour, system_colours
 _COLUMNS = 2000  # more than a figure has pixels: longer recordings are thinned to this
 _MOST_NAMED_CHANNELS = 24
 _MOST_IN_LEGEND = 12
-_STRIP = 0.06  # of the height, for the band of full colour
+_STRIP = 0.05  # of the height, for the band of full colour
 
 
 def plot_segmentation(
@@ -51,12 +53,11 @@ def plot_segmentation(
         labels = np.asarray(labels)
         if labels.shape != (len(frames),):
             raise ValueError(f"{len(frames)} frames need as many labels, not {labels.shape}.")
-        low, high = ax.get_ylim()
-        top = high + _STRIP * (high - low)
-        _paint(ax, labels[first:end], (*span, low, high), alpha=0.25)
-        _paint(ax, labels[first:end], (*span, high, top))
-        ax.set_ylim(low, top)
-        add_legend(ax, np.unique(labels[first:end]), names)
+        full_height = ax.get_xaxis_transform()
+        _paint(ax, labels[first:end], (*span, 0, 1 - _STRIP), full_height, alpha=0.25)
+        _paint(ax, labels[first:end], (*span, 1 - _STRIP, 1), full_height)
+        ax.set_ymargin(2 * _STRIP)
+        _add_legend(ax, np.unique(labels[first:end]), names)
     ax.set(xlim=span, xlabel=_time_label(frame_rate))
     return ax
 
@@ -68,7 +69,8 @@ def plot_labels(
     ax = axes(ax, (9, 0.9 + 0.25 * len(rows)))
     step, longest = 1 / (frame_rate or 1), max(np.size(labels) for labels in rows.values())
     for row, labels in enumerate(map(np.asarray, rows.values())):
-        _paint(ax, labels, (-0.5 * step, (len(labels) - 0.5) * step, row + 0.42, row - 0.42))
+        extent = (-0.5 * step, (len(labels) - 0.5) * step, row + 0.42, row - 0.42)
+        _paint(ax, labels, extent, ax.transData)
     ax.set_yticks(range(len(rows)), [plain(name) for name in rows])
     ax.set(xlim=(-0.5 * step, (longest - 0.5) * step), ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlabel(_time_label(frame_rate))
@@ -77,7 +79,7 @@ def plot_labels(
     return ax
 
 
-def add_legend(ax: Axes, labels: ArrayLike, names: Sequence[object] | None = None) -> None:
+def _add_legend(ax: Axes, labels: ArrayLike, names: Sequence[object] | None = None) -> None:
     """A key to the systems' colours, to the right of the axes, unless there are too many."""
     shown = [label for label in np.asarray(labels, dtype=int).tolist() if label >= 0]
     if 0 < len(shown) <= _MOST_IN_LEGEND:
@@ -121,8 +123,12 @@ def _stack(values: np.ndarray, names: list[str] | None, ax: Axes) -> np.ndarray:
     return 0.9 * (values - (low + high) / 2) / np.where(high > low, high - low, 1) - rows
 
 
-def _paint(ax: Axes, labels: np.ndarray, extent: Any, alpha: float = 1.0) -> None:
+def _paint(
+    ax: Axes, labels: np.ndarray, extent: Any, transform: Transform, alpha: float = 1.0
+) -> None:
     columns = min(len(labels), 4 * _COLUMNS)
     shown = labels[((np.arange(columns) + 0.5) * len(labels) / columns).astype(int)]
     colours = np.column_stack([system_colours(shown), alpha * (shown >= 0)])
-    ax.imshow(colours[None], extent=extent, aspect="auto", interpolation="nearest", zorder=0)
+    image = AxesImage(ax, extent=extent, interpolation="nearest", transform=transform, zorder=0)
+    image.set_data(colours[None])
+    ax.add_image(image)  # unlike imshow, this leaves the limits alone

@@ -1,0 +1,23 @@
+import json
+from pathlib import Path
+
+from statecut.reports.runner import run_notebooks
+
+SMALL = json.loads(Path(__file__).with_name("small_parameters.json").read_text())
+
+
+def metrics_of(name, folder):
+    (report,) = run_notebooks(name, SMALL[name], out=folder)
+    assert report.error is None
+    return report.metrics
+
+
+def test_simulated_systems(tmp_path):
+    metrics = metrics_of("simulated_systems", tmp_path)
+    assert metrics["accuracy"] >= 0.95 and 3 in metrics["candidates"]
+    assert metrics["recovered"] == SMALL["simulated_systems"]["n_seeds"]
+
+
+def test_eye_motion(tmp_path):
+    metrics = metrics_of("eye_motion", tmp_path)
+    assert metrics["claims"][0]["holds"] is True
