@@ -128,6 +128,11 @@ def test_numbers_are_read_as_their_writer_meant(write, text, expected):
     np.testing.assert_array_equal(read_sequence(write(text)), expected)
 
 
+def test_a_recording_may_open_with_a_long_gap(write):
+    signal = read_sequence(write("a;b\n" + "NA;NA\n" * 2000 + "1,5;2\n3;4\n"))
+    np.testing.assert_array_equal(signal, [[NAN, NAN]] * 2000 + [[1.5, 2], [3, 4]])
+
+
 def test_a_lone_row_of_separators_with_no_clock_is_blank_and_says_so(write):
     with pytest.warns(UserWarning, match="line 3"):
         assert read_sequence(write("a,b\n1,2\n,\n3,4\n")).shape == (2, 2)

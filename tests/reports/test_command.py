@@ -48,7 +48,8 @@ def test_a_run_writes_the_same_report_each_time_on_our_own_kernel(make_notebook,
 def test_awkward_names_stay_text_and_other_data_gets_another_report(make_notebook):
     make_notebook(
         'data = ""',
-        f"{IMPORTS}\nsay(literal(data))\n(output_folder() / 'a #1.txt').write_text(open(data).read())",
+        f"{IMPORTS}\nsay(literal(data))",
+        "(output_folder() / 'a #1.txt').write_text(open(data).read())",
     )
     name, out = 'Zoë\'s "{pm}" <b>$x$ \\n.csv', "my {out} é"
     for text in ("first", "the second"):

@@ -39,20 +39,27 @@ def save(model: Model, path: str | PathLike[str]) -> None:
                 write_array(entry, array, allow_pickle=False)
 
 
-def load(path: str | PathLike[str]) -> Any:
-    """The model that `model.save(path)` wrote. A damaged or newer file raises ValueError."""
+def load(path: str | PathLike[str], expected: type[Model] = Model) -> Any:
+    """The model that `model.save(path)` wrote.
+
+    A file that is damaged, newer, or holds another class than `expected` raises ValueError.
+    """
     with open(Path(path).expanduser(), "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 description = _read_description(archive)
-                if description["version"] <= FORMAT_VERSION:
-                    return _read_model(archive, description["model"])
+                is_newer = description["version"] > FORMAT_VERSION
+                model = None if is_newer else _read_model(archive, description["model"])
         except _SIGNS_OF_DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a statecut model: {error}") from error
-    raise ValueError(
-        f"{path} was saved by a newer statecut, in format version {description['version']}. "
-        f"This one reads up to version {FORMAT_VERSION}: upgrade statecut to load it."
-    )
+    if is_newer:
+        raise ValueError(
+            f"{path} was saved by a newer statecut, in format version {description['version']}. "
+            f"This one reads up to version {FORMAT_VERSION}: upgrade statecut to load it."
+        )
+    if not isinstance(model, expected):
+        raise ValueError(f"{path} holds a {type(model).__name__}, not a {expected.__name__}.")
+    return model
 
 
 def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -64,14 +71,11 @@ def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
     return description
 
 
-def _read_model(archive: zipfile.ZipFile, encoded: Any) -> Model:
+def _read_model(archive: zipfile.ZipFile, encoded: Any) -> Any:
     def read(number: int) -> Any:
         with archive.open(f"{number}.npy") as entry:
             array = read_array(entry, allow_pickle=False)
             entry.read()  # the checksum is tested at the entry's end
         return array
 
-    model = Decoder(read)(encoded)
-    if not isinstance(model, Model):
-        raise TypeError("it holds no model")
-    return model
+    return Decoder(read)(encoded)

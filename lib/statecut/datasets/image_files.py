@@ -39,10 +39,13 @@ def read_images(
     return load_images(paths, grey=grey, longest_side=longest_side), labels
 
 
-def list_images(folder: str | os.PathLike[str]) -> tuple[list[Path], np.ndarray]:
+def list_images(
+    folder: str | os.PathLike[str], unlabelled: bool = False
+) -> tuple[list[Path], np.ndarray]:
     """The image files in natural order (2 before 10), and the class folder that holds each.
 
-    With no class folders, the images that lie directly in `folder` are listed, with the label "".
+    Images that lie directly in `folder` have the label "". They are listed if there are no class
+    folders, or with `unlabelled`.
     """
     root = Path(folder).expanduser()
     if not root.is_dir():
@@ -58,18 +61,17 @@ def list_images(folder: str | os.PathLike[str]) -> tuple[list[Path], np.ndarray]
         )
     if not paths:
         raise ValueError(f"{folder} holds no images.")
-    in_classes = [path for path in paths if path.parent != root]
-    if not in_classes:
-        return paths, np.full(len(paths), "")
-    if loose := [path.name for path in paths if path.parent == root]:
+    loose = [path.name for path in paths if path.parent == root]
+    if 0 < len(loose) < len(paths) and not unlabelled:
         warnings.warn(
             f"{len(loose)} images in {folder}, such as {loose[0]}, are in no class folder, "
             "and are passed over.",
             stacklevel=2,
         )
+        paths = [path for path in paths if path.parent != root]
+    folders = ["" if path.parent == root else path.relative_to(root).parts[0] for path in paths]
     # macOS and Windows code the accents of one name differently.
-    labels = [unicodedata.normalize("NFC", path.relative_to(root).parts[0]) for path in in_classes]
-    return in_classes, np.array(labels)
+    return paths, np.array([unicodedata.normalize("NFC", name) for name in folders])
 
 
 def load_images(

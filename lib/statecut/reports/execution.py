@@ -41,6 +41,7 @@ def execute(run: Run, output_folder: Path) -> NotebookNode:
             kernel_manager_class=_kernel_manager(output_folder),
             resources={"metadata": {"path": run.folder}},  # papermill's `cwd` is process-wide
             record_timing=False,
+            coalesce_streams=True,
             shutdown_kernel="immediate",
         )
     except papermill.PapermillExecutionError as error:
@@ -50,6 +51,9 @@ def execute(run: Run, output_folder: Path) -> NotebookNode:
         raise NotebookError("Python was stopped, perhaps for want of memory.") from None
     for part in (executed, *executed.cells):
         part.metadata.pop("papermill", None)
+    for cell in executed.cells:
+        if "injected-parameters" in cell.metadata.get("tags", ()):
+            cell.id = "injected-parameters"
     return executed
 
 

@@ -64,6 +64,7 @@ def output_folder(name: str = "results") -> Path:
         except FileExistsError:
             continue
         break
+    say(f"This run's files are in the folder {literal(folder)}.")
     return folder
 
 

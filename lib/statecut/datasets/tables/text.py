@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import warnings
-from itertools import islice
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ from statecut.datasets.tables.roles import folded
 MOST_COLUMNS = 20_000
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on equal evidence, the earlier one
 _OPENING_ROWS = 600
-_OPENING_CHARACTERS = 200_000
+_OPENING_CHARACTERS = 40_000
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|min|max|s\.?t?d\.?|count", re.I)
 
 
@@ -61,11 +60,13 @@ def read_text_table(
 
 
 def _opening(lines: dict[int, str]) -> dict[int, str]:
-    opening, size = {}, 0
-    for number, line in islice(lines.items(), _OPENING_ROWS):
-        opening[number] = line
-        size += len(line)
-        if size > _OPENING_CHARACTERS and len(opening) >= 30:
+    """Repeated lines with no digit count once, since a recording may open with a long gap."""
+    opening, size, previous = {}, 0, None
+    for number, line in lines.items():
+        if line != previous or re.search(r"\d", line):
+            opening[number] = previous = line
+            size += len(line)
+        if len(opening) == _OPENING_ROWS or size > _OPENING_CHARACTERS and len(opening) >= 30:
             break
     return opening
 
