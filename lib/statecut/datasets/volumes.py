@@ -16,7 +16,7 @@ def stretched_volumes(
     noise: float = 0.5,
     random_state: int | np.random.Generator | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Noisy volumes, (n_classes × n_each, *size), and their labels, which cycle through the classes.
+    """Noisy volumes, (n_classes × n_each, *size), and their labels, which cycle: 0, 1, 2...
 
     Every class is one smooth random texture plus a fainter texture of its own. A volume reads its
     class's texture at a speed that wanders along each axis; `stretch` is the standard deviation of

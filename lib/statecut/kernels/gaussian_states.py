@@ -13,7 +13,7 @@ LEAST_COUNT = 1e-4  # a state that holds less of a pixel than this keeps its par
 
 @kernel
 def expand_features(pixels: np.ndarray, full: bool, lines: np.ndarray, axis: int) -> None:
-    """Write lines[:, axis], as (images, outer, inner, features, steps).
+    """Write lines[:, axis], as (images, outer, inner, features, steps), without the constant.
 
     `pixels` is (images, outer, steps, inner, channels), where steps run along that axis.
     """
@@ -22,16 +22,14 @@ def expand_features(pixels: np.ndarray, full: bool, lines: np.ndarray, axis: int
         for o in range(outer):
             for i in range(inner):
                 line = lines[n, axis, o, i]
-                for t in range(steps):
-                    line[0, t] = 1.0
                 for c in range(channels):
                     for t in range(steps):
-                        line[1 + c, t] = pixels[n, o, t, i, c]
-                row = 1 + channels
+                        line[c, t] = pixels[n, o, t, i, c]
+                row = channels
                 for c in range(channels):
                     for d in range(c, channels if full else c + 1):
                         for t in range(steps):
-                            line[row, t] = line[1 + c, t] * line[1 + d, t]
+                            line[row, t] = line[c, t] * line[d, t]
                         row += 1
 
 
@@ -63,7 +61,7 @@ def fit_diagonal(sums: np.ndarray, floor: float, means: np.ndarray, variances: n
 
 @kernel
 def fit_log_rows(counts: np.ndarray, floor: float, rows: np.ndarray) -> None:
-    """Write the likeliest log-probabilities of each row, with every possible entry at `floor` or more.
+    """Write each row's likeliest log-probabilities, with no possible entry under `floor`.
 
     An entry that is -inf stays so, and a row with no counts is left as it is.
     """

@@ -168,7 +168,7 @@ _LOG2_E = 1.4426950408889634
 
 @inlined
 def exp_of_negative(x: Any) -> Any:
-    """e^x for x <= 0, to within 2e-7, and never under e^-20, whose fourth power is not yet denormal."""
+    """e^x for x <= 0, to within 2e-7, but at least e^-20, whose fourth power is not denormal."""
     power = if_less(x, -20.0, -20.0, x) * _LOG2_E
     rounded = power + _ROUNDER
     f = power - (rounded - _ROUNDER)

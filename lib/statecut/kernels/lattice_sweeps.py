@@ -23,7 +23,7 @@ from statecut.kernels.lattice_products import (
     contract_others,
     find_spans,
     line_emissions,
-    new_spans,
+    new_scratch,
 )
 from statecut.kernels.left_right_chain import END, ENTER, IMPOSSIBLE, START, STAY, reachable
 
@@ -125,13 +125,12 @@ def sweep_pairs(
     `dense` marks the axes that are not no-skip chains; None spares compiling their kernel.
     Transition counts are added to `counts`, a table an axis, unless it is empty.
     """
-    axes, most = len(geometry.steps), pairs.chains.shape[3]
-    spare = (most + TILE_STATES, geometry.steps.max() + TILE_STEPS + 1)
-    by_lane = np.zeros((axes, LANES, spare[0], spare[1]), np.float32)
+    axes, most = len(geometry.steps), geometry.most_states
+    width = geometry.most_steps + TILE_STEPS
+    by_lane = np.zeros((axes, LANES, most + TILE_STATES, width), np.float32)
     emissions = np.empty(posteriors.shape[2], np.float32)
-    scratch = np.zeros((2, geometry.room + TILE_STEPS), np.float32)
     moves = np.zeros((axes, 4, most, LANES), np.float32)
-    spans = new_spans(geometry)
+    scratch, spans = new_scratch(geometry)
     totals = np.zeros((axes, 2, LANES))
     dense_counts = np.zeros((0 if dense is None else LANES, axes, most + 2, most))
 
@@ -153,8 +152,9 @@ def sweep_pairs(
                     image = pairs.features[pairs.images[first + lane], axis]
                     model = pairs.models[first + lane]
                     table = pairs.chains[model, axis]
-                    lines = contract_others(geometry, axis, image, own, spans, lane, scratch)
-                    line_emissions(geometry, axis, pairs.weights[model], lines, by_lane[axis, lane])
+                    lines, areas = contract_others(geometry, axis, image, own, spans, lane, scratch)
+                    weights = pairs.weights[model]
+                    line_emissions(geometry, axis, weights, lines, areas, by_lane[axis, lane])
                     if dense is not None and is_dense:
                         totals[axis, 0, lane], totals[axis, 1, lane] = _update_dense(
                             table, beta, by_lane[axis, lane], lane, chain, dense_counts[lane, axis]

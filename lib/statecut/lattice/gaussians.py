@@ -40,13 +40,21 @@ class Gaussians(NamedTuple):
         centres = centres.reshape(*states, -1)
         if not full:
             spreads = np.resize(spreads, centres.shape)
-        if (np.linalg.eigvalsh(spreads) if full else spreads).min() <= 0:
+        gaussians = cls(centres, (spreads + spreads.mT) / 2 if full else spreads)
+        if gaussians.least_variance() <= 0:
             raise ValueError("covariances must be positive definite.")
-        return cls(centres, spreads)
+        return gaussians
 
     @property
     def full(self) -> bool:
         return self.covariances.ndim > self.means.ndim
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.covariances.diagonal(axis1=-2, axis2=-1) if self.full else self.covariances
+
+    def least_variance(self) -> float:
+        return (np.linalg.eigvalsh(self.covariances) if self.full else self.covariances).min()
 
     def weights(self) -> np.ndarray:
         """(*states, features) float32, whose product with a pixel's features is its log-density."""
@@ -75,7 +83,7 @@ class Gaussians(NamedTuple):
         return means + np.sqrt(self.covariances)[states] * noise
 
     def refit(self, sums: np.ndarray, floor: float) -> "Gaussians":
-        """The M-step from sums (*states, features), with no variance under `floor` in any direction.
+        """The M-step from sums (*states, features), with no variance under `floor` anywhere.
 
         A state that holds no pixels stays as it is. For a prior, add its pseudo-sums first.
         """
@@ -103,9 +111,10 @@ def count_features(channels: int, full: bool) -> int:
 def pixel_features(images: np.ndarray, full: bool) -> np.ndarray:
     """From float32 (..., channels), each pixel's features: (..., features)."""
     channels = images.shape[-1]
-    features = np.empty((1, 1, 1, 1, count_features(channels, full), images.size // channels), "f4")
-    expand_features(images.reshape(1, 1, -1, 1, channels), full, features, 0)
-    return features[0, 0, 0, 0].T.reshape(*images.shape[:-1], -1)
+    features = np.ones((count_features(channels, full), images.size // channels), np.float32)
+    one_line = features[1:].reshape(1, 1, 1, 1, -1, features.shape[1])
+    expand_features(images.reshape(1, 1, -1, 1, channels), full, one_line, 0)
+    return features.T.reshape(*images.shape[:-1], -1)
 
 
 class Features(NamedTuple):
@@ -119,7 +128,7 @@ class Features(NamedTuple):
         """From (images, *size, channels). Values should be of about unit size."""
         images = np.require(images, np.float32, ["C", "W"])
         count, *size, channels = images.shape
-        n_features = count_features(channels, full)
+        n_features = count_features(channels, full) - 1
         values = np.empty((count, len(size), images[0].size // channels * n_features), np.float32)
         for axis, steps in enumerate(size):
             outer = int(np.prod(size[:axis]))

@@ -14,6 +14,7 @@ from statecut.lattice.chains import check_lengths, new_chains, sample_paths
 from statecut.lattice.gaussians import Features, Gaussians
 from statecut.lattice.image_model import (
     BATCH_VALUES,
+    LEAST_VARIANCE,
     ImageModel,
     check_states,
     check_stopping,
@@ -97,6 +98,11 @@ class LatticeHMM(ImageModel):
         model.image_size_ = tuple(2 * count for count in states)
         model.chains_ = new_chains(states, model.image_size_, model.transitions, model.free_end)
         model._set_gaussians(gaussians, Units(np.zeros(channels), np.ones(channels)))
+        if model._standard_gaussians()[0].least_variance() < LEAST_VARIANCE:
+            raise ValueError(
+                f"No variance may be under {LEAST_VARIANCE} of that of all states together, "
+                "since lattices work in single precision."
+            )
         return model
 
     def fit(self, images: Any, y: None = None) -> Self:
@@ -195,19 +201,22 @@ class LatticeHMM(ImageModel):
         check_lengths(self.chains_, checked)
         gaussians, units = self._standard_gaussians()
         if self.margins:
-            gallery = margins.gallery_with_margins(gaussians.weights(), self.chains_)
+            gallery = margins.gallery_with_margins(gaussians, self.chains_)
         else:
             gallery = Gallery.of(gaussians.weights()[None], [self.chains_])
+        # Sharp states trap the chains sooner, so they are annealed from a higher temperature.
+        contrast = 4 * (1 / gaussians.variances).sum(axis=-1).mean()
 
         def infer(batch: np.ndarray) -> Any:
             size, betas = batch.shape[1:-1], [beta] * _MOST_SWEEPS
             if self.margins:
                 features = margins.features_with_background(batch, gaussians.full)
-                aligned = Alignments(features, gallery, start=margins.locate(features, gallery))
+                start = margins.locate(features, gaussians, self.chains_)
+                aligned = Alignments(features, gallery, start=start)
             else:
                 aligned = Alignments(Features.of(batch, gaussians.full), gallery)
                 if self.annealing:
-                    warmer = annealing_schedule(size, self.n_channels_, 4)
+                    warmer = annealing_schedule(size, contrast, 4)
                     betas = [*warmer[warmer < beta], *betas]
             bounds = aligned.sweep(betas, _SWEEP_TOLERANCE * prod(size))
             return read(aligned, bounds + units.log_jacobian(list(batch)))

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 MOST_STATES = 512  # on one axis
 MOST_FEATURES = 2**25  # of one image: 11 million grey pixels, or 4 million in colour
+LEAST_VARIANCE = 1e-5  # in standard units; under it, rounding costs over 0.01 nats a pixel
 BATCH_VALUES = 2**17  # 32 images of 64 × 64: a few milliseconds of work
 
 
@@ -41,8 +42,9 @@ class ImageModel(Model):
     def _first_gaussians(self, states: tuple[int, ...], images: list[np.ndarray]) -> Gaussians:
         if self.covariance not in ("diagonal", "full"):
             raise ValueError(f"covariance must be 'diagonal' or 'full', not {self.covariance!r}.")
-        if not isinstance(self.variance_floor, Real) or not 1e-4 <= self.variance_floor < np.inf:
-            raise ValueError(f"variance_floor must be 1e-4 or more, not {self.variance_floor!r}.")
+        floor = self.variance_floor
+        if not isinstance(floor, Real) or not LEAST_VARIANCE <= floor < np.inf:
+            raise ValueError(f"variance_floor must be {LEAST_VARIANCE} or more, not {floor!r}.")
         channels = images[0].shape[-1]
         full = self.covariance == "full" and channels > 1
         _check_room([states] + [image.shape[:-1] for image in images], channels, full)
@@ -72,9 +74,8 @@ class ImageModel(Model):
     def _standard_gaussians(self) -> tuple[Gaussians, Units]:
         """The states in units that give them, taken together, mean 0 and variance 1."""
         own = self._gaussians()
-        variances = own.covariances.diagonal(axis1=-2, axis2=-1) if own.full else own.covariances
         grid = tuple(range(own.means.ndim - 1))
-        units = Units(own.means.mean(grid), np.sqrt(own.means.var(grid) + variances.mean(grid)))
+        units = Units(own.means.mean(grid), np.sqrt(own.means.var(grid) + own.variances.mean(grid)))
         means = (own.means - units.centre) / units.scale
         return Gaussians(means, own.covariances / _squared(units.scale, own.full)), units
 

@@ -70,8 +70,12 @@ class Units(NamedTuple):
         centre = sum(own.sum(axis=0, dtype=float) for own in pixels) / count
         scale = np.sqrt(sum(((own - centre) ** 2).sum(axis=0) for own in pixels) / count)
         # A constant channel has no spread of its own, so its scale follows the data's magnitude.
+        varies = np.any([(own != pixels[0][0]).any(axis=0) for own in pixels], axis=0)
         magnitude = max(np.abs(centre).max(), scale.max()) or 1e-3
-        return cls(centre, np.where(scale > 1e-12 * np.abs(centre), scale, 1e-2 * magnitude))
+        scale = np.where(varies, scale, 1e-2 * magnitude)
+        if not ((scale > 1e-100) & (scale < 1e100)).all():
+            raise ValueError("The pixels' spread must lie between 1e-100 and 1e100: rescale them.")
+        return cls(centre, scale)
 
     def standardise(self, images: Sequence[np.ndarray]) -> np.ndarray:
         """Images of one size, as one float32 array."""

@@ -49,31 +49,43 @@ def band_of(chain: Chain) -> tuple[int, int] | None:
     return int(np.flatnonzero(chain.start)[-1]), int(np.flatnonzero(chain.end)[0])
 
 
-def annealing_schedule(size: Sequence[float], channels: int, ratio: float) -> np.ndarray:
-    """Betas that rise to 1 by about `ratio`, from where a whole line weighs as much as a pixel."""
-    line = prod(size) / min(size) * channels
-    return np.geomspace(1, 1 / line, 1 + round(np.log(line) / np.log(ratio)))[::-1]
+def annealing_schedule(size: Sequence[float], contrast: float, ratio: float) -> np.ndarray:
+    """Betas that rise to 1 by about `ratio`, from where a whole line's evidence is worth one nat.
+
+    `contrast` is about how many nats a pixel gives.
+    """
+    evidence = max(1.0, prod(size) / min(size) * contrast)
+    return np.geomspace(1, 1 / evidence, 1 + round(np.log(evidence) / np.log(ratio)))[::-1]
 
 
 @lru_cache(maxsize=64)
 def _geometry(
     size: tuple[int, ...], shape: tuple[int, ...], bands: tuple[tuple[int, int], ...]
 ) -> Geometry:
-    *states, n_features = shape
-    places = np.arange(prod(shape)).reshape(shape)
-    columns = np.zeros((len(size), prod(shape) // min(states)), np.int64)
+    states, n_features = shape[:-1], shape[-1] - 1
+    places = np.arange(prod(shape), dtype=np.uint32).reshape(shape)
+    areas = prod(states) // np.array(states)
+    constants = np.zeros((len(size), areas.max()), np.uint32)
     room = prod(size) if len(size) == 1 else 0
     for axis in range(len(size)):
-        own = places.take(0, axis).ravel()
-        columns[axis, : len(own)] = own
+        constants[axis, : areas[axis]] = places.take(0, axis)[..., 0].ravel()
         left = prod(size)
         for other in range(len(size)):
             if other != axis:
                 left = left // size[other] * states[other]
                 room = max(room, left)
-    strides = np.array(places.strides[:-1]) // places.itemsize
+    columns = constants[..., None] + np.arange(1, 1 + n_features, dtype=np.uint32)
     return Geometry(
-        np.array(size), np.array(states), np.array(bands), strides, columns, room * n_features
+        steps=np.array(size),
+        states=np.array(states),
+        bands=np.array(bands),
+        strides=np.array(places.strides[:-1]) // places.itemsize,
+        widths=areas * n_features,
+        columns=columns.reshape(len(size), -1),
+        constants=constants,
+        room=room * n_features,
+        most_steps=max(size),
+        most_states=max(states),
     )
 
 
@@ -138,7 +150,7 @@ class Alignments:
         return by_pair[: len(self.images)]
 
     def sums(self, groups: ArrayLike | None = None) -> np.ndarray:
-        """(groups, *states, features): the features summed into each state, for each group of pairs.
+        """(groups, *states, features): each group of pairs' features, summed into the states.
 
         `groups` numbers each pair's group from 0. By default all pairs form one.
         """

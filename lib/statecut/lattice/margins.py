@@ -6,19 +6,22 @@ frame alone, so that it is the same for every model and their scores stay compar
 """
 
 from collections.abc import Sequence
+from itertools import combinations, product
 from math import prod
 
 import numpy as np
 from scipy import ndimage
 
 from statecut.lattice.chains import Chain
-from statecut.lattice.gaussians import Features
+from statecut.lattice.gaussians import Features, Gaussians
+from statecut.lattice.images import Units
 from statecut.lattice.inference import Alignments, Gallery
 
 _BINS = 32
 _NARROWEST_BIN = 0.2  # standard deviations: as sharp as a state at the default variance floor
 _CELLS = 8  # along each axis of the frame
 _REACH = 0.2  # of the frame: the standard deviation of the window that a histogram covers
+_SEARCH_VARIANCE = 0.25  # the least while searching, so that a rough guess still fits
 _STAY_IN_MARGIN = 0.9
 _FIRST_SHARES = (1.0, 0.75, 0.5, 0.3)  # of the frame's side, for the first guesses at the object
 
@@ -31,9 +34,9 @@ def chain_with_margins(chain: Chain) -> Chain:
     return Chain(np.r_[1, chain.start, 0] / 2, transitions, np.r_[0, chain.end, 1])
 
 
-def gallery_with_margins(weights: np.ndarray, chains: Sequence[Chain]) -> Gallery:
+def gallery_with_margins(gaussians: Gaussians, chains: Sequence[Chain]) -> Gallery:
     """One lattice, for pixels whose last feature is their log-density as background."""
-    padded = np.pad(weights, [(1, 1)] * len(chains) + [(0, 1)])
+    padded = np.pad(gaussians.weights(), [(1, 1)] * len(chains) + [(0, 1)])
     padded[..., -1] = 1
     padded[(slice(1, -1),) * len(chains) + (-1,)] = 0
     return Gallery.of(padded[None], [[chain_with_margins(chain) for chain in chains]])
@@ -47,12 +50,16 @@ def background_log_density(frame: np.ndarray, full: bool) -> np.ndarray:
     a channel's histogram is then of what the earlier channels leave unexplained.
     """
     channels = frame.reshape(-1, frame.shape[-1]).astype(float)
-    channels -= channels.mean(axis=0)
-    total = np.zeros(frame.shape[:-1])
+    units = Units.of([channels])
+    channels = (channels - units.centre) / units.scale
+    total = np.full(frame.shape[:-1], -np.log(units.scale).sum())
     for c, values in enumerate(channels.T):
-        narrowest = _NARROWEST_BIN * (values.std() or 1)
+        narrowest = _NARROWEST_BIN
         if full and c:
-            values = values - channels[:, :c] @ np.linalg.lstsq(channels[:, :c], values, 1e-4)[0]
+            earlier = channels[:, :c]
+            floored = earlier.T @ earlier + len(values) * narrowest**2 * np.eye(c)
+            slopes = np.linalg.solve(floored, earlier.T @ values)
+            values, narrowest = values - earlier @ slopes, narrowest * np.sqrt(1 + slopes @ slopes)
         width = max(np.ptp(values) / _BINS, narrowest)
         positions = (values - (values.min() + values.max()) / 2) / width + _BINS / 2
         total += np.log(_local_frequency(positions.reshape(total.shape)) / width)
@@ -95,21 +102,40 @@ def _guesses(steps: int, states: int) -> np.ndarray:
     return np.eye(states, dtype=np.float32)[np.array(paths, int)]
 
 
-def locate(features: Features, gallery: Gallery) -> list[np.ndarray]:
+def locate(features: Features, gaussians: Gaussians, chains: Sequence[Chain]) -> list[np.ndarray]:
     """First posteriors near each frame's object, as `Alignments` takes them.
 
-    A sweep places the first chain exactly, given the others, but it cannot carry them far. So each
-    of the others in turn is tried at several places and sizes, and the best bound is kept.
+    A sweep places the first chain exactly, given the others, but it cannot carry them far. So the
+    others are tried at several places and sizes, two axes at a time, and the best bound is kept.
     """
+    extra = np.maximum(0, _SEARCH_VARIANCE - gaussians.variances)
+    if gaussians.full:
+        extra = extra[..., None] * np.eye(extra.shape[-1])
+    gallery = gallery_with_margins(
+        Gaussians(gaussians.means, gaussians.covariances + extra), chains
+    )
     shapes = zip(features.size, gallery.weights.shape[1:-1], strict=True)
     guesses = [_guesses(*shape) for shape in shapes]
-    found = []
-    for image in range(len(features.values)):
-        best = [own.mean(axis=0) for own in guesses]
-        for axis in range(1, len(guesses)):
-            start = [*best[:axis], guesses[axis], *best[axis + 1 :]]
-            trials = Alignments(features, gallery, [image] * len(guesses[axis]), 0, start)
-            winner = trials.sweep([1.0, 1.0]).argmax()
-            best = [trials.posteriors(other)[winner].copy() for other in range(len(guesses))]
-        found.append(best)
+    found = [
+        _locate_one(features, image, gallery, guesses) for image in range(len(features.values))
+    ]
     return [np.array(own) for own in zip(*found, strict=True)]
+
+
+def _locate_one(
+    features: Features, image: int, gallery: Gallery, guesses: list[np.ndarray]
+) -> list[np.ndarray]:
+    axes = range(len(guesses))
+    best, best_bound = [own[0] for own in guesses], -np.inf
+    for together in combinations(axes[1:], min(2, len(axes) - 1) or 1):
+        start = list(best)
+        start[together[-1]] = guesses[together[-1]]
+        for held in product(*(guesses[axis] for axis in together[:-1])):
+            for axis, guess in zip(together, held, strict=False):
+                start[axis] = guess
+            trials = Alignments(features, gallery, [image] * len(guesses[0]), 0, start)
+            bounds = trials.sweep([1.0, 1.0])
+            if bounds.max() > best_bound:
+                best = [trials.posteriors(axis)[bounds.argmax()].copy() for axis in axes]
+                best_bound = bounds.max()
+    return best

@@ -62,7 +62,7 @@ def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.nd
             lines = features.values[:, axis].reshape(
                 len(features.values), pixels // steps, -1, steps
             )
-            runs = runs[lines[:, :, 1].sum(axis=1).argsort(stable=True).argsort()]
+            runs = runs[lines[:, :, 0].sum(axis=1).argsort(stable=True).argsort()]
         posteriors.append(runs)
     return posteriors
 

@@ -92,7 +92,7 @@ def plot_posterior(
 
 
 def plot_bounds(models: Mapping[str, ImageModel], ax: Axes | None = None) -> Axes:
-    """Each named model's bound through training. Dots mark where annealing lowers the temperature."""
+    """Each named model's bound through training. Dots mark where the temperature falls."""
     ax = axes(ax)
     for name, model in models.items():
         bound, beta = model.history_.bound / 1000, model.history_.beta
