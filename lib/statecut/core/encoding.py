@@ -64,7 +64,7 @@ class Encoder:
                 f"The model holds a {name}, which cannot be saved. A file holds only arrays, "
                 "numbers, text, lists, tuples, dicts and statecut's own estimators."
             )
-        state = value._asdict() if isinstance(value, tuple) else _attributes(value)
+        state = _attributes(value)
         encoded = {"object": [name, {key: self(item) for key, item in state.items()}]}
         self._written[id(value)] = ({"same_as": self._object_count}, value)
         self._object_count += 1
@@ -117,6 +117,8 @@ def _holds_only_state(kind: type) -> bool:
 
 
 def _attributes(value: Any) -> dict[str, Any]:
+    if hasattr(value, "_asdict"):
+        return value._asdict()
     if dataclasses.is_dataclass(value):  # its fields, not what a cached property left behind
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return vars(value)

@@ -27,7 +27,7 @@ def table_html(table: pd.DataFrame) -> str:
         max_rows=_MOST_ROWS,
         max_cols=_MOST_COLUMNS,
     )
-    return _without_mathematics(html)
+    return without_mathematics(html.replace("<td>&lt;NA&gt;</td>", "<td></td>"))
 
 
 def summary_html(summary: dict[str, object]) -> str:
@@ -39,9 +39,9 @@ def summary_html(summary: dict[str, object]) -> str:
         else:
             text = format_number(float(value)) if isinstance(value, float | np.floating) else value
             facts.append(f"<tr><th>{escape(caption)}</th><td>{escape(str(text))}</td></tr>")
-    return _without_mathematics(f"<table>{''.join(facts)}</table>{''.join(tables)}")
+    return without_mathematics(f"<table>{''.join(facts)}</table>{''.join(tables)}")
 
 
-def _without_mathematics(html: str) -> str:
+def without_mathematics(html: str) -> str:
     """JupyterLab would otherwise typeset whatever lies between two dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

@@ -16,7 +16,7 @@ class Photographs(NamedTuple):
 
 
 def read_photographs(path: object, longest_side: int | None, *, unlabelled: bool) -> Photographs:
-    """A folder of class folders. With `unlabelled`, images outside those count, as does one file."""
+    """A folder of class folders. With `unlabelled`, also images outside those, or one file."""
     root = Path(str(path)).expanduser()
     if unlabelled and root.is_file():
         root, paths, labels = root.parent, [root], np.array([""])

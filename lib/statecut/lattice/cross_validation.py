@@ -1,6 +1,5 @@
 """Predictions for training images, each from a classifier that has not seen it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ def deal_folds(labels: Any, folds: int, random_state: int = 0) -> np.ndarray:
 
 
 def held_out_probabilities(
-    classifier: Any, images: Sequence[np.ndarray], labels: Any, folds: int, random_state: int = 0
+    classifier: Any, images: Any, labels: Any, folds: int, random_state: int = 0
 ) -> np.ndarray:
     """(images, sorted classes). An image that cannot be held out has a row of NaN."""
     labels = np.asarray(labels)

@@ -19,6 +19,7 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Python starts a warning with its file's path, and ends it with the line of source.
 _WARNING = re.compile(r"^.*:\d+: \w*Warning: (.*)(?:\n  .*)?", re.MULTILINE)
+_NO_GLYPHS = "The figures' font lacks some letters of your names. Tables show them in full."
 
 
 class Block(NamedTuple):
@@ -30,8 +31,13 @@ class Block(NamedTuple):
 def report_page(notebook: NotebookNode, run: Run, files: list[str]) -> str:
     """`files` are the run's other results, which the page links to."""
     blocks = [block for cell in notebook.cells for block in _cell_blocks(cell)]
+    first_places = {block: place for place, block in reversed(list(enumerate(blocks)))}
+    blocks = [b for k, b in enumerate(blocks) if b.kind != "warning" or first_places[b] == k]
     template = templates.get_template("report.html")
-    page = template.render(title=run.notebook.title, run=run, blocks=blocks, files=files)
+    hide_code = notebook.metadata.get("statecut", {}).get("hide_code", False)
+    page = template.render(
+        title=run.notebook.title, run=run, blocks=blocks, files=files, hide_code=hide_code
+    )
     if len(page) > _PAGE_BYTES:
         page = re.sub(r"data:image/png;base64,([\w+/=]+)", _as_webp, page)
     return page
@@ -55,7 +61,8 @@ def _stream_blocks(output: NotebookNode) -> Iterator[Block]:
     lines = _COLOUR_CODES.sub("", output.text).replace("\r\n", "\n").split("\n")
     text = "\n".join(line.rpartition("\r")[2] for line in lines)
     if output.name == "stderr":
-        yield from (Block("warning", message) for message in _WARNING.findall(text))
+        for message in _WARNING.findall(text):
+            yield Block("warning", _NO_GLYPHS if message.startswith("Glyph ") else message)
         text = _WARNING.sub("", text)
     yield Block("text", text.strip("\n"))
 

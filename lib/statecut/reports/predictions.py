@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 def prediction_table(
     files: Sequence[str], labels: np.ndarray, classes: np.ndarray, probabilities: np.ndarray
 ) -> pd.DataFrame:
-    """A row for each image that has probabilities. `correct` is missing unless its class is known."""
+    """A row for each image that has probabilities. `correct` is missing for an unknown class."""
     names = np.asarray(classes).astype(str)
     second, best = np.argsort(probabilities, axis=1, kind="stable")[:, -2:].T
     table = pd.DataFrame(

@@ -168,7 +168,7 @@ def _blank_doubted(
     lost = 0
     for judge, doubted in doubts.items():
         for name in judged[tuple(subject_of(judge, roles[judge]))] if doubted.any() else ():
-            lost += np.count_nonzero(doubted & ~np.isnan(signal[name]))
+            lost += int((doubted & ~np.isnan(signal[name])).sum())
             signal[name] = np.where(doubted, np.nan, signal[name])
     note = f"{lost:,} values are taken as missing, since tracking failed or was unsure of them."
     return [note] if lost else []
