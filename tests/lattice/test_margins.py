@@ -60,12 +60,14 @@ def test_people_are_recognised_in_clutter_in_any_units():
         assert (np.argmax(scores, axis=0) == np.arange(10)).sum() >= 9
 
 
-def test_a_block_is_found_in_a_volume():
-    rng = np.random.default_rng(0)
-    model = LatticeHMM.from_parameters((3, 3, 3), rng.uniform(0, 9, (3, 3, 3)), 0.2, margins=True)
-    frame = rng.uniform(0, 9, (20, 22, 24))
-    frame[2:11, 10:22, 7:13] = np.kron(model.means_, np.ones((3, 4, 2)))
-    assert model.align(frame).box.tolist() == [[2, 11], [10, 22], [7, 13]]
+def test_most_sharp_blocks_are_found_exactly_in_volumes_of_noise():
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(12):
+        means, frame = rng.uniform(0, 9, (3, 3, 3)), rng.uniform(0, 9, (20, 22, 24))
+        frame[2:11, 10:22, 7:19] = np.kron(means, np.ones((3, 4, 4)))
+        model = LatticeHMM.from_parameters((3, 3, 3), means, 0.2, margins=True)
+        found += model.align(frame).box.tolist() == [[2, 11], [10, 22], [7, 19]]
+    assert found >= 9
 
 
 def test_blank_frames_and_frames_with_no_room_for_margins(detector):
