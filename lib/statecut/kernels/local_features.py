@@ -68,7 +68,7 @@ def _binomial(values: np.ndarray, first: int, column: int) -> object:
 def pool_responses(padded: np.ndarray, features: np.ndarray, energies: np.ndarray) -> None:
     """From images (n, 2s + 4, 2s + 4), write the first 16 channels of features (n, s, s, channels).
 
-    `energies` (n, 2, s, s) receives the sum of each group of eight. Nothing responds in the padding.
+    `energies` (n, 2, s, s) receives the sum of each group of eight. The padding has no response.
     """
     cells = features.shape[1]
     soft = np.empty((2 * cells + 2, 2 * cells + 2), np.float32)
@@ -106,7 +106,7 @@ def divide_groups(features: np.ndarray, divisors: np.ndarray) -> None:
 
 @kernel
 def resample(planes: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    """Read planes (n, p, rows, columns) bilinearly at places (n, 2, rows, columns), edges repeated."""
+    """Read planes (n, p, rows, columns) bilinearly at places (n, 2, rows, columns), clamped."""
     count, depth, rows, columns = planes.shape
     for n in range(count):
         for i in range(rows):

@@ -6,18 +6,20 @@ import numpy as np
 from scipy.special import log_softmax
 
 from statecut.core.threads import map_threads
+from statecut.lattice.cross_validation import deal_folds
 from statecut.lattice.metric import Metric, class_means
 
 _FOLDS, _ENOUGH_HELD_OUT = 4, 100
 _SHARPNESSES = np.geomspace(4, 400, 100)
 # What is assumed with one image a class. Otherwise the sharpness has a log-normal prior about it.
-_PRIOR_SHARPNESS, _PRIOR_SPREAD, _PRIOR_SCORE = 40.0, 0.35, 0.2
+_PRIOR_SHARPNESS, _PRIOR_SPREAD = 40.0, 0.35
+_LEAST_THRESHOLD = 0.17  # about 1 stranger in 20 scores more than this for some class
 
 
 class Calibration(NamedTuple):
     mirror: bool
     sharpness: float  # turns scores into log-probabilities
-    usual_score: float  # the median score of an image for its own class
+    threshold: float  # halfway from a stranger's usual score, 0, to that of the right person
 
 
 def calibrate(
@@ -29,14 +31,14 @@ def calibrate(
     """
     folds = _folds(classes)
     if not folds:
-        return Calibration(mirror_choices[0], _PRIOR_SHARPNESS, _PRIOR_SCORE)
+        return Calibration(mirror_choices[0], _PRIOR_SHARPNESS, _LEAST_THRESHOLD)
 
     def held_out_scores(trial: tuple[bool, np.ndarray]) -> np.ndarray:
         mirror, held_out = trial
         kept = np.concatenate(described[~held_out])
         kept_classes = classes[~held_out].repeat(described.shape[1])
         metric = Metric.learn(kept, kept_classes, mirror, whiten)
-        templates, _ = metric.templates(class_means(kept, kept_classes))
+        templates = metric.templates(class_means(kept, kept_classes))
         return metric.scores(described[held_out, 0], templates)
 
     trials = [(mirror, held_out) for mirror in mirror_choices for held_out in folds]
@@ -48,17 +50,15 @@ def calibrate(
         for scores in by_choice
     ]
     choice, best = np.unravel_index(losses.argmin(), losses.shape)
-    usual_score = float(np.median(by_choice[choice][own]))
-    return Calibration(mirror_choices[choice], float(_SHARPNESSES[best]), usual_score)
+    threshold = max(float(np.median(by_choice[choice][own])) / 2, _LEAST_THRESHOLD)
+    return Calibration(mirror_choices[choice], float(_SHARPNESSES[best]), threshold)
 
 
 def _folds(classes: np.ndarray) -> list[np.ndarray]:
     """Masks of images to hold out in turn. Every class keeps an image, so there may be none."""
-    has_others = np.bincount(classes)[classes] > 1
-    ranks = np.tril(classes[:, None] == classes, -1).sum(axis=1)
+    fold_of = deal_folds(classes, _FOLDS)
     folds: list[np.ndarray] = []
-    for fold in range(_FOLDS):
-        held_out = has_others & (ranks % _FOLDS == fold)
-        if held_out.any() and np.sum(folds) < _ENOUGH_HELD_OUT:
-            folds.append(held_out)
+    for fold in range(fold_of.max() + 1):
+        if np.sum(folds) < _ENOUGH_HELD_OUT:
+            folds.append(fold_of == fold)
     return folds

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from statecut.lattice.images import _check_image
+from statecut.lattice.images import check_each_image, same_size_batches
 
 SIDE = 64
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_VALUES_AT_ONCE = 2**16
+_RED, _BLUE = 0.299, 0.114  # their shares of brightness
 _DARK = 0.3  # of the mean brightness: darker pixels than this have little colour to measure
 
 
 def check_photographs(images: Any) -> list[np.ndarray]:
-    """As `check_images`, but grey, RGB and either with alpha may be mixed."""
-    checked = [_check_image(np.asarray(image), i, 2) for i, image in enumerate(images)]
+    """Grey, RGB and either with alpha may be mixed."""
+    checked = check_each_image(images)
     for index, image in enumerate(checked):
         if image.shape[-1] > 4:
             raise ValueError(
@@ -36,35 +37,40 @@ def to_canvases(images: Sequence[np.ndarray], colour: bool = False, side: int = 
     The result does not depend on an image's units or offset. A blank image gives zeros.
     """
     canvases = np.zeros((len(images), 3 if colour else 1, side, side), np.float32)
-    for canvas, image in zip(canvases, images, strict=True):
-        planes = [_resized(plane, side) for plane in _planes(image)]
-        if len(planes) == 1:
-            canvas[0] = planes[0]
+    for batch in same_size_batches(images, _VALUES_AT_ONCE):
+        planes = _resized(_planes(np.stack([images[i] for i in batch])), side)
+        if planes.shape[1] == 1:
+            canvases[batch, :1] = planes
             continue
-        red, green, blue = planes
-        canvas[0] = _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
+        red, green, blue = planes.swapaxes(0, 1)
+        canvases[batch, 0] = luma = green + _RED * (red - green) + _BLUE * (blue - green)
         if colour:
-            canvas[1:] = [red - green, blue - green] / (canvas[0] + _DARK * canvas[0].mean() + 1e-9)
+            level = luma + _DARK * luma.mean(axis=(1, 2), keepdims=True) + 1e-9
+            canvases[batch, 1], canvases[batch, 2] = (red - green) / level, (blue - green) / level
     brightness = canvases[:, 0]
     brightness -= brightness.min(axis=(1, 2), keepdims=True)
     brightness /= brightness.mean(axis=(1, 2), keepdims=True) + 1e-9
     return canvases
 
 
-def _planes(image: np.ndarray) -> np.ndarray:
-    """One or three planes from 0 to 1, with anything transparent laid on white."""
-    if image.shape[-1] in (2, 4):
-        alpha = image[..., -1:].astype(float)
-        white = alpha.max()
-        image = white + (image[..., :-1] - white) * alpha / white if white > 0 else image[..., :-1]
-    planes = (image if has_colour(image) else image[..., :1]).transpose(2, 0, 1)
-    low, high = float(planes.min()), float(planes.max())
-    if high - low <= 1e-12 * abs(high):
-        return np.zeros(planes.shape, np.float32)
-    return (np.subtract(planes, low, dtype=float) / (high - low)).astype(np.float32)
+def _planes(images: np.ndarray) -> np.ndarray:
+    """(images, 1 or 3, rows, columns) from 0 to 1, with anything transparent laid on white."""
+    planes = images.transpose(0, 3, 1, 2).astype(float, order="C")
+    if planes.shape[1] in (2, 4):
+        planes, alpha = planes[:, :-1], planes[:, -1:]
+        white = alpha.max(axis=(1, 2, 3), keepdims=True)
+        planes += (white - planes) * (white - alpha) / np.where(white > 0, white, np.inf)
+    low, high = (extreme(planes, axis=(1, 2, 3), keepdims=True) for extreme in (np.min, np.max))
+    planes -= low
+    planes *= 1 / np.where(high - low > 1e-12 * np.abs(high), high - low, np.inf)
+    return planes.astype(np.float32)
 
 
-def _resized(plane: np.ndarray, side: int) -> np.ndarray:
-    if plane.shape == (side, side):
-        return plane
-    return np.asarray(Image.fromarray(plane).resize((side, side), Image.Resampling.BILINEAR))
+def _resized(planes: np.ndarray, side: int) -> np.ndarray:
+    if planes.shape[2:] == (side, side):
+        return planes
+    resized = np.empty((*planes.shape[:2], side, side), np.float32)
+    for index in np.ndindex(planes.shape[:2]):
+        picture = Image.fromarray(planes[index])
+        resized[index] = np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))
+    return resized

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from statecut.core.threads import map_jobs
+from statecut.lattice.alignment import Alignment
 
 
 class ClassModels(NamedTuple):
@@ -27,6 +28,15 @@ class ClassModels(NamedTuple):
     def scores(self, images: list[np.ndarray]) -> np.ndarray:
         columns = map_jobs(lambda model: model.score_samples(images), self.models, "scoring")
         return np.stack(columns, axis=1)
+
+    def best(self, images: list[np.ndarray]) -> np.ndarray:
+        return self.scores(images).argmax(axis=1)
+
+    def align(self, images: list[np.ndarray]) -> list[Alignment]:
+        if not hasattr(self.prototype, "align"):
+            raise TypeError(f"{type(self.prototype).__name__} has no lattice to align.")
+        best = self.best(images)
+        return [self.models[c].align([image])[0] for c, image in zip(best, images, strict=True)]
 
 
 def _fitted(prototype: Any, group: tuple[Any, list[Any]]) -> Any:

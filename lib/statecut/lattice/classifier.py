@@ -9,12 +9,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.lattice.alignment import Alignment
 from statecut.lattice.canvas import check_photographs
 from statecut.lattice.class_models import ClassModels
 from statecut.lattice.labels import as_list, group_by_label, sorted_classes
 from statecut.lattice.recogniser import Recogniser
-
-MOST_CLASSES = 10_000
 
 
 class LatticeClassifier(ClassifierMixin, Model):
@@ -108,8 +107,8 @@ class LatticeClassifier(ClassifierMixin, Model):
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, images: Any) -> np.ndarray:
-        best = self.class_scores(images).argmax(axis=1)
-        return self.classes_[best]
+        checked = self._check(images)
+        return self.classes_[self.gallery_.best(checked)]
 
     def predict_proba(self, images: Any) -> np.ndarray:
         """(images, classes), given that each image shows one of the classes, all equally likely.
@@ -128,6 +127,11 @@ class LatticeClassifier(ClassifierMixin, Model):
         found = self.classes_.astype(object)[scores.argmax(axis=1)]
         found[scores.max(axis=1) < threshold] = None
         return found
+
+    def align(self, images: Any) -> list[Alignment]:
+        """How the lattice of each image's predicted class lies over it, in the image's pixels."""
+        checked = self._check(images)
+        return self.gallery_.align(checked)
 
     @property
     def threshold_(self) -> float | None:
@@ -151,7 +155,7 @@ class LatticeClassifier(ClassifierMixin, Model):
             return summary | {"Model of each class": repr(self.gallery_.prototype)}
         return summary | {
             "States": "{} × {}, of {} channels".format(*self.gallery_.means.shape[1:]),
-            "Colour": "used" if self.gallery_.describer.colour else "not used",
+            "Colour": "not used" if self.gallery_.describer.usual_colour is None else "used",
             "Mirror symmetry": "used" if self.gallery_.metric.mirror else "not used",
             "Perturbed copies of each image": self.gallery_.describer.n_copies,
             "Threshold for strangers": self.gallery_.threshold,
@@ -173,8 +177,8 @@ def _checked(images: Any, photographs: bool) -> list[np.ndarray]:
 
 def _arranged(labels: list[Any], kept: list[Any]) -> tuple[np.ndarray, list[int]]:
     """The kept labels, sorted, and where each stands among `labels`."""
-    if not 2 <= len(kept) <= MOST_CLASSES:
-        raise ValueError(f"A classifier needs 2 to {MOST_CLASSES:,} classes, not {len(kept):,}.")
+    if len(kept) < 2:
+        raise ValueError(f"A classifier needs at least 2 classes, not {len(kept)}.")
     classes = sorted_classes(kept)
     places = {label: place for place, label in enumerate(labels)}
     return classes, [places[label] for label in classes.tolist()]

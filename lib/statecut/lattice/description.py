@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statecut.lattice.alignment import Alignment
 from statecut.lattice.background import Background
 from statecut.lattice.canvas import to_canvases
 from statecut.lattice.features import in_batches, local_features
@@ -12,17 +13,17 @@ from statecut.lattice.perturbation import perturbed
 
 class Describer(NamedTuple):
     background: Background
-    colour: bool
+    usual_colour: np.ndarray | None  # the colour planes of the mean canvas, if colour is used
     n_copies: int  # perturbed copies of each training image
     seed: int
 
     def describe(self, images: list[np.ndarray]) -> np.ndarray:
         """(images, *states, channels)."""
-        return self._describe(to_canvases(images, self.colour))
+        return self._describe(self._canvases(images))
 
     def with_copies(self, images: list[np.ndarray], stream: tuple[int, ...]) -> np.ndarray:
         """(images, 1 + copies, *states, channels). `stream` picks the random draws."""
-        canvases = to_canvases(images, self.colour)
+        canvases = self._canvases(images)
         rng = np.random.default_rng([self.seed, *stream])
         copies = perturbed(np.tile(canvases, (self.n_copies, 1, 1, 1)), rng)
         described = self._describe(np.concatenate([canvases, copies]))
@@ -35,6 +36,28 @@ class Describer(NamedTuple):
         sums = (self.with_copies(batch, (i, 1 + number)).sum(axis=(0, 1)) for i, batch in batches)
         return np.asarray(sum(sums)) / (len(images) * (1 + self.n_copies))
 
+    def align(self, images: list[np.ndarray]) -> list[Alignment]:
+        """The alignment of each image, in its own pixels."""
+        in_cells = self.background.align(local_features(to_canvases(images)))
+        return [_in_pixels(*pair) for pair in zip(in_cells, images, strict=True)]
+
+    def _canvases(self, images: list[np.ndarray]) -> np.ndarray:
+        canvases = to_canvases(images, colour=self.usual_colour is not None)
+        if self.usual_colour is not None:  # a grey image says nothing of colour
+            canvases[~canvases[:, 1:].any(axis=(1, 2, 3)), 1:] = self.usual_colour
+        return canvases
+
     def _describe(self, canvases: np.ndarray) -> np.ndarray:
         batches = in_batches(canvases)
         return np.concatenate([self.background.describe(local_features(own)) for own in batches])
+
+
+def _in_pixels(alignment: Alignment, image: np.ndarray) -> Alignment:
+    states, posteriors = [], []
+    for path, posterior, pixels in zip(
+        alignment.states, alignment.posteriors, image.shape[:2], strict=True
+    ):
+        cells = (2 * np.arange(pixels) + 1) * len(path) // (2 * pixels)
+        states.append(path[cells])
+        posteriors.append(posterior[cells])
+    return Alignment(tuple(states), tuple(posteriors), alignment.bound)

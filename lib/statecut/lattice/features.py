@@ -16,19 +16,19 @@ from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
 Batched = TypeVar("Batched", np.ndarray, list[np.ndarray])
 
 N_EDGES = 8
-N_GREY_CHANNELS = 17  # edges, ridges and brightness; two channels of colour may follow
-BATCH = 16  # images whose features stay in the processor's cache
+_GREY_CHANNELS = 17  # edges, ridges and brightness; two channels of colour may follow
+_BATCH = 32  # images: some milliseconds of work, in a few megabytes
 # The channel that each one becomes in a mirror.
 _MIRRORED = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 11, 10, 12, 13, 15, 14, 16, 17, 18])
 _BLACK_LEVEL = 0.1  # keeps the square root from magnifying the noise of the darkest pixels
 _CONTRAST_REACH = 2.0  # cells
-_CONTRAST_FLOOR = 0.7  # of the image's mean contrast
+_CONTRAST_FLOOR = 0.5  # of the image's mean contrast
 _BRIGHTNESS_WEIGHT = 0.5
 _COLOUR_WEIGHT = 0.3
 
 
-def in_batches(items: Batched, size: int = BATCH) -> list[Batched]:
-    return [items[first : first + size] for first in range(0, len(items), size)]
+def in_batches(items: Batched) -> list[Batched]:
+    return [items[first : first + _BATCH] for first in range(0, len(items), _BATCH)]
 
 
 def local_features(canvases: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def local_features(canvases: np.ndarray) -> np.ndarray:
     count, planes, side, _ = canvases.shape
     cells = side // 2
     amplitude = np.sqrt(canvases[:, 0] + np.float32(_BLACK_LEVEL))
-    features = np.zeros((count, cells, cells, N_GREY_CHANNELS - 1 + planes), np.float32)
+    features = np.zeros((count, cells, cells, _GREY_CHANNELS - 1 + planes), np.float32)
     energies = np.empty((count, 2, cells, cells), np.float32)
     pool_responses(np.pad(amplitude, ((0, 0), (2, 2), (2, 2)), mode="edge"), features, energies)
     nearby = _blur(cells, cells, _CONTRAST_REACH)
@@ -48,9 +48,9 @@ def local_features(canvases: np.ndarray) -> np.ndarray:
     divide_groups(features, nearby @ energies @ nearby.T + floors)
     np.sqrt(features, out=features)
     halve = _blur(side, cells, 1.1)
-    features[..., N_GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
+    features[..., _GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
     colours = _COLOUR_WEIGHT * (halve @ canvases[:, 1:] @ halve.T)
-    features[..., N_GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
+    features[..., _GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
     return features
 
 

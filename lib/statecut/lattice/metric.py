@@ -14,8 +14,9 @@ from statecut.core.threads import map_threads
 from statecut.lattice.features import mirrored
 
 _NOISE = 2e-4  # variance added in every direction, as a share of the total within classes
-_ASYMMETRY = 0.5  # under mirror symmetry, what is left of a difference between left and right
+_ASYMMETRY = 0.4  # under mirror symmetry, what is left of a difference between left and right
 _RIDGE = 0.5  # on the cosines between classes
+_ROWS_AT_ONCE = 256  # of a triangular product, which skips the zeros to their right
 
 
 class Metric(NamedTuple):
@@ -49,7 +50,7 @@ class Metric(NamedTuple):
         return np.hstack(self._blocks(descriptions - self.centre))
 
     def _blocks(self, differences: np.ndarray) -> list[np.ndarray]:
-        """Training on mirror images too would leave these two blocks uncorrelated, so we skip it."""
+        """Mirrored training copies would only make the even and odd parts uncorrelated."""
         blocks = [differences * self.weights]
         if self.mirror:
             half = differences.shape[2] // 2
@@ -67,12 +68,11 @@ class Metric(NamedTuple):
         left = squares - sum(np.vecdot(part, part) for part in self._nuisance_parts(vectors))
         return np.sqrt(np.maximum(left, 1e-6 * squares) + np.float32(1e-8))[:, None]
 
-    def templates(self, means: np.ndarray) -> tuple[np.ndarray, float]:
+    def templates(self, means: np.ndarray) -> np.ndarray:
         """A row for each class, whose product with a vector of unit length is the class's score.
 
         A score starts as the cosine with the class's means. What other classes explain as well is
-        then taken out, by ridge regression. Also returns the score that 1 in 20 classes would
-        reach as a stranger to the rest.
+        then taken out, by ridge regression.
         """
         vectors = self.vectors(means)
         vectors /= self.lengths(vectors)
@@ -82,13 +82,15 @@ class Metric(NamedTuple):
             duals -= np.hstack([part @ nuisance for part, nuisance in parts])
         cosines = duals @ vectors.T
         cosines[np.diag_indices_from(cosines)] += _RIDGE
-        inverse = linalg.inv(cosines, overwrite_a=True)
-        as_strangers = np.eye(len(inverse), dtype=np.float32) - inverse / inverse.diagonal()
-        return inverse @ duals, float(np.quantile(as_strangers.max(axis=0), 0.95))
+        return np.linalg.inv(cosines) @ duals
 
     def scores(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
         vectors = self.vectors(descriptions)
         return vectors @ templates.T / self.lengths(vectors)
+
+    def best(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
+        """The argmax of `scores`, without the lengths, which are most of the work."""
+        return (self.vectors(descriptions) @ templates.T).argmax(axis=1)
 
 
 def class_means(descriptions: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -106,5 +108,10 @@ def _nuisance(residuals: np.ndarray) -> np.ndarray:
     """N such that (RᵀR + λI)⁻¹ is proportional to I - NᵀN, by Woodbury's identity."""
     gram = residuals @ residuals.T
     gram[np.diag_indices_from(gram)] += _NOISE * np.trace(gram) + 1e-6
-    factor = np.linalg.cholesky(gram)
-    return linalg.blas.strsm(1.0, factor.T, residuals.T, side=1).T
+    # SciPy's triangular solve would hold the GIL throughout; a product with the inverse does not.
+    inverse, _ = linalg.lapack.strtri(linalg.cholesky(gram.T, overwrite_a=True), overwrite_c=True)
+    nuisance = np.empty_like(residuals)
+    for stop in range(_ROWS_AT_ONCE, len(gram) + _ROWS_AT_ONCE, _ROWS_AT_ONCE):
+        rows = slice(stop - _ROWS_AT_ONCE, stop)
+        np.matmul(inverse.T[rows, :stop], residuals[:stop], out=nuisance[rows])
+    return nuisance

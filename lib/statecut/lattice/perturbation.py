@@ -6,7 +6,7 @@ from statecut.kernels.local_features import resample
 
 # Standard deviations. Lengths are in half-sides of the canvas, and light is in nepers.
 _ROLL, _ZOOM, _SHIFT, _TURN, _NOD = 0.08, 0.06, 0.06, 0.1, 0.05
-_SIDE_LIGHT, _TOP_LIGHT, _CAST = 0.3, 0.15, 0.03
+_SIDE_LIGHT, _TOP_LIGHT, _CAST = 0.7, 0.3, 0.03
 
 
 def perturbed(canvases: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -24,7 +24,9 @@ def perturbed(canvases: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     columns = zoom * (across + roll * down) + draw(_SHIFT) + draw(_TURN) * bulge
     copies = np.empty_like(canvases)
     resample(canvases, (np.stack([rows, columns], axis=1) + 1) * ((side - 1) / 2), copies)
-    copies[:, 0] *= np.exp(draw(_SIDE_LIGHT) * across) * np.exp(draw(_TOP_LIGHT) * down)
+    harshness = np.abs(draw(1.0))  # light is mostly mild, and now and then far from it
+    light = harshness * (draw(_SIDE_LIGHT) * across + draw(_TOP_LIGHT) * down)
+    copies[:, 0] *= np.exp(light) / np.exp(light).mean(axis=(1, 2), keepdims=True)
     for plane in range(1, planes):
         copies[:, plane] += draw(_CAST)
     return copies

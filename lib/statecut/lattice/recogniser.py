@@ -4,35 +4,36 @@ As in the linear scoring of speaker recognition, an image is aligned once, to th
 that posterior serves every class. All classes are then scored in one matrix product.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from statecut.core.threads import map_jobs, map_threads, serial_blas
+from statecut.lattice.alignment import Alignment
 from statecut.lattice.background import Background
 from statecut.lattice.calibration import calibrate
 from statecut.lattice.canvas import has_colour, to_canvases
 from statecut.lattice.description import Describer
-from statecut.lattice.features import BATCH, N_GREY_CHANNELS, in_batches, local_features
+from statecut.lattice.features import in_batches, local_features
 from statecut.lattice.metric import Metric, class_means
 
 Group = list[np.ndarray]  # the images of one class
 
 # What classes share is learnt from a sample, so that fitting grows linearly with the gallery.
 _BACKGROUND_SAMPLE, _METRIC_SAMPLE, _LEAST_OF_A_CLASS = 128, 800, 4
-_COPIES_WANTED, _MOST_COPIES = 400, 10
-_PROBES_AT_ONCE = 3 * BATCH
+_COPIES_WANTED, _MOST_COPIES = 600, 15
+_LARGEST_COHORT = 1000  # classes that are scored against one another
 
 
 class Recogniser(NamedTuple):
     describer: Describer
     metric: Metric
     sharpness: float  # turns scores into log-probabilities
-    usual_score: float  # of an image for its own class
-    means: np.ndarray  # (classes, *states, channels)
-    templates: np.ndarray
     threshold: float  # a score that few strangers reach
+    means: np.ndarray  # (classes, *states, channels)
+    templates: np.ndarray  # see Metric.templates
 
     @classmethod
     def train(
@@ -51,10 +52,12 @@ class Recogniser(NamedTuple):
         classes = np.arange(len(sample)).repeat([len(group) for group in sample.values()])
 
         few = [images[i] for i in rng.permutation(len(images))[:_BACKGROUND_SAMPLE]]
-        features = map_threads(lambda batch: local_features(to_canvases(batch)), in_batches(few))
+        colour = all(map(has_colour, images))
+        canvases = map_threads(partial(to_canvases, colour=colour), in_batches(few))
+        features = map_threads(local_features, canvases)
         describer = Describer(
             Background.train(np.concatenate(features), symmetric=bool(mirror)),
-            colour=all(map(has_colour, images)),
+            usual_colour=np.concatenate(canvases)[:, 1:].mean(axis=0) if colour else None,
             n_copies=int(np.clip(_COPIES_WANTED // len(images), 1, _MOST_COPIES)) if perturb else 0,
             seed=seed,
         )
@@ -64,7 +67,7 @@ class Recogniser(NamedTuple):
         )
 
         choices = [True, False] if mirror == "auto" else [bool(mirror)]
-        mirrors, sharpness, usual_score = calibrate(described, classes, choices, whiten)
+        mirrors, sharpness, threshold = calibrate(described, classes, choices, whiten)
         described, classes = np.concatenate(described), classes.repeat(1 + describer.n_copies)
         with serial_blas:
             metric = Metric.learn(described, classes, mirrors, whiten)
@@ -73,33 +76,36 @@ class Recogniser(NamedTuple):
         rest = {c: own for c, own in enumerate(groups) if len(own) > len(sample.get(c, ()))}
         found = map_jobs(describer.class_mean, list(rest.items()), "classes")
         means.update(zip(rest, found, strict=True))
-        empty = cls(describer, metric, sharpness, usual_score, np.empty(0), np.empty(0), 0.0)
-        return empty._holding(np.array([means[c] for c in order]))
-
-    def _holding(self, means: np.ndarray) -> "Recogniser":
-        with serial_blas:
-            templates, stranger_score = self.metric.templates(self._colour_filled(means))
-        threshold = max(stranger_score, self.usual_score / 2)
-        return self._replace(means=means, templates=templates, threshold=threshold)
-
-    def _colour_filled(self, descriptions: np.ndarray) -> np.ndarray:
-        """A grey image says nothing of colour, so it is given the average one, in place."""
-        colours = descriptions[..., N_GREY_CHANNELS:]
-        colours[~colours.any(axis=(1, 2, 3))] = self.metric.centre[..., N_GREY_CHANNELS:]
-        return descriptions
+        ordered = np.array([means[c] for c in order])
+        return cls(describer, metric, sharpness, threshold, ordered, _templates(metric, ordered))
 
     def changed(self, added: dict[Any, Group], order: Sequence[int]) -> "Recogniser":
         """With more classes after the present ones, and then only those at `order`."""
         jobs = list(enumerate(added.values(), len(self.means)))
         means = [*self.means, *map_jobs(self.describer.class_mean, jobs, "classes")]
-        return self._holding(np.array([means[c] for c in order]))
+        ordered = np.array([means[c] for c in order])
+        return self._replace(means=ordered, templates=_templates(self.metric, ordered))
 
     def scores(self, images: list[np.ndarray]) -> np.ndarray:
-        def score(batch: list[np.ndarray]) -> np.ndarray:
-            descriptions = self._colour_filled(self.describer.describe(batch))
-            return self.metric.scores(descriptions, self.templates)
+        return self._compare(self.metric.scores, images).astype(float)
 
-        return np.concatenate(map_threads(score, in_batches(images, _PROBES_AT_ONCE)), dtype=float)
+    def best(self, images: list[np.ndarray]) -> np.ndarray:
+        return self._compare(self.metric.best, images)
+
+    def _compare(self, how: Callable[..., np.ndarray], images: list[np.ndarray]) -> np.ndarray:
+        def compare(batch: list[np.ndarray]) -> np.ndarray:
+            return how(self.describer.describe(batch), self.templates)
+
+        return np.concatenate(map_threads(compare, in_batches(images)))
+
+    def align(self, images: list[np.ndarray]) -> list[Alignment]:
+        batches = map_threads(self.describer.align, in_batches(images))
+        return [alignment for batch in batches for alignment in batch]
+
+
+def _templates(metric: Metric, means: np.ndarray) -> np.ndarray:
+    cohorts = np.array_split(means, -(-len(means) // _LARGEST_COHORT))
+    return np.concatenate(map_threads(metric.templates, cohorts))
 
 
 def _sample(groups: list[Group], rng: np.random.Generator) -> dict[int, Group]:

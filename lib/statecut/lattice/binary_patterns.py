@@ -1,0 +1,50 @@
+"""A classical baseline with no alignment: histograms of local binary patterns (Ahonen et al.)."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import ndimage
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import euclidean_distances
+
+from statecut.core.model import Model
+from statecut.lattice.features import GreyCanvas
+
+# A wide ring and few blocks tolerate misplaced faces far better than the usual 1 and 8.
+_RADIUS, _BLOCKS, _NEIGHBOURS = 3, 3, 8
+
+
+class BinaryPatterns(GreyCanvas):
+    """Any photographs to the square roots of their patterns' shares in each of 3 × 3 blocks."""
+
+    def _convert(self, canvases: np.ndarray) -> np.ndarray:
+        grey = canvases[:, 0]
+        patterns = np.zeros(grey.shape, int)
+        for bit, angle in enumerate(np.arange(_NEIGHBOURS) * 2 * np.pi / _NEIGHBOURS):
+            offset = _RADIUS * np.array([np.sin(angle), np.cos(angle)]).round(9)
+            shifted = [ndimage.shift(image, offset, order=1, mode="nearest") for image in grey]
+            patterns += (shifted >= grey - 1e-6) << bit
+        inner = patterns[:, _RADIUS:-_RADIUS, _RADIUS:-_RADIUS]
+        block = np.arange(inner.shape[1]) * _BLOCKS // inner.shape[1]
+        bins = inner + ((block[:, None] * _BLOCKS + block) << _NEIGHBOURS)
+        counts = [np.bincount(own.ravel(), minlength=_BLOCKS**2 << _NEIGHBOURS) for own in bins]
+        return np.sqrt(np.divide(counts, bins[0].size))
+
+
+class BinaryPatternRecogniser(ClassifierMixin, Model):
+    """The class of the nearest training image, by the Hellinger distance between histograms."""
+
+    def fit(self, images: Any, labels: Any) -> Self:
+        self.histograms_ = BinaryPatterns().transform(images)
+        self.classes_, self.columns_ = np.unique(labels, return_inverse=True)
+        return self
+
+    def class_scores(self, images: Any) -> np.ndarray:
+        """(images, classes): minus the distance to each class's nearest training image."""
+        distances = euclidean_distances(self.histograms_, BinaryPatterns().transform(images))
+        nearest = np.full((len(self.classes_), distances.shape[1]), np.inf)
+        np.minimum.at(nearest, self.columns_, distances)
+        return -nearest.T
+
+    def predict(self, images: Any) -> np.ndarray:
+        return self.classes_[self.class_scores(images).argmax(axis=1)]
