@@ -8,10 +8,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.validation import check_count
+from statecut.dynamics.evidence.levels import EvidenceLevels
+from statecut.dynamics.evidence.search import best_counts
+from statecut.dynamics.evidence.weight import stated_weight
 from statecut.dynamics.generation import generate_intervals
 from statecut.dynamics.identification import Constraint
 from statecut.dynamics.paper_clustering import PaperLevels, cluster_as_published
-from statecut.dynamics.sequences import as_sequences, check_count
+from statecut.dynamics.sequences import as_sequences
 from statecut.dynamics.system import LinearSystem
 
 
@@ -20,7 +24,10 @@ class DynamicsClustering(Model):
 
     Parameters
     ----------
-    method : "paper" is Kawashima and Matsuyama's section 3, which suits motions that settle.
+    method : "evidence" merges by marginal likelihood and re-segments as it goes; it keeps up to 64
+        levels. "paper" is Kawashima and Matsuyama's section 3, which suits motions that settle.
+    timescale : for "evidence", about how many frames an interval lasts. Left out, it measures how
+        much evidence a frame carries.
     constraint : how the paper's method keeps systems stable: "gershgorin", as published,
         "spectral" or None.
     motion_threshold : the paper's method takes a frame as moving when its speed is more than this
@@ -30,10 +37,11 @@ class DynamicsClustering(Model):
     ----------
     errors_ : Err(N) = ‖Y - generate(N)‖, for each count N.
     candidates_ : a few counts, best first.
-    linkage_ : the merges of the initial intervals, in SciPy's format.
+    linkage_ : the merges from the finest level on, in SciPy's format.
+    evidence_ : with "evidence", the log evidence for each count.
     """
 
-    levels_: PaperLevels
+    levels_: PaperLevels | EvidenceLevels
     errors_: dict[int, float]
     candidates_: list[int]
     several_: bool
@@ -42,29 +50,42 @@ class DynamicsClustering(Model):
         self,
         method: str = "evidence",
         *,
+        timescale: float | None = None,
         constraint: Constraint = "gershgorin",
         motion_threshold: float = 4.0,
     ) -> None:
         self.method = method
+        self.timescale = timescale
         self.constraint = constraint
         self.motion_threshold = motion_threshold
 
     def fit(self, sequences: Any, y: object = None) -> Self:
         """Build every level from one sequence of (frames, channels), or a list of them."""
-        if self.method != "paper":
-            raise ValueError(f'method must be "paper", not {self.method!r}.')
+        if self.method not in ("evidence", "paper"):
+            raise ValueError(f'method must be "evidence" or "paper", not {self.method!r}.')
         if not (isinstance(self.motion_threshold, Real) and 0 < self.motion_threshold < np.inf):
             raise ValueError(f"motion_threshold must be positive, not {self.motion_threshold!r}.")
         given = as_sequences(sequences, allow_missing=True)
-        self.levels_, self.errors_, self.candidates_ = cluster_as_published(
-            given.arrays, self.constraint, self.motion_threshold
-        )
+        if self.method == "paper":
+            self.levels_, self.errors_, self.candidates_ = cluster_as_published(
+                given.arrays, self.constraint, self.motion_threshold
+            )
+        else:
+            self.levels_ = EvidenceLevels.cluster(given, stated_weight(self.timescale))
+            self.errors_, self.candidates_ = self.levels_.errors(), best_counts(self.evidence_)
         self.several_, self.channel_names_ = given.several, given.names
         return self
 
     @property
     def linkage_(self) -> np.ndarray:
-        return self.levels_.hierarchy.linkage
+        levels = self.levels_
+        return levels.hierarchy.linkage if isinstance(levels, PaperLevels) else levels.linkage()
+
+    @property
+    def evidence_(self) -> dict[int, float]:
+        if isinstance(self.levels_, PaperLevels):
+            raise AttributeError('Only method="evidence" has `evidence_`.')
+        return self.levels_.found.scores
 
     def labels_at(self, n: int) -> Any:
         """A label for every frame when `n` systems remain, numbered as they first appear."""
@@ -85,10 +106,9 @@ class DynamicsClustering(Model):
 
     def _level(self, n: int) -> int:
         check_is_fitted(self)
-        if check_count("The number of systems", n) > len(self.linkage_) + 1:
+        if check_count("The number of systems", n) > len(self.errors_):
             raise ValueError(
-                f"{n} systems were asked for, but the data has only {len(self.linkage_) + 1} "
-                "initial intervals."
+                f"{n} systems were asked for, but the finest level has only {len(self.errors_)}."
             )
         return int(n)
 
@@ -100,6 +120,6 @@ class DynamicsClustering(Model):
         errors = [self.errors_[count] for count in self.candidates_]
         return {
             "data": f"{frames:,} frames of {channels} channels",
-            "initial intervals": len(self.linkage_) + 1,
+            "systems at the finest level": len(self.errors_),
             "candidates": pd.DataFrame({"Err": errors}, pd.Index(self.candidates_, name="systems")),
         }

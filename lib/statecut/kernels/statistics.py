@@ -35,3 +35,21 @@ def interval_statistics(rows: np.ndarray, starts: np.ndarray, ends: np.ndarray) 
             own = rows[starts[k] : ends[k]]
             np.dot(own.T, own, statistics[k])
     return statistics
+
+
+@kernel
+def labelled_statistics(rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """S of the rows that bear each label from 0 to `count` - 1: (count, width, width)."""
+    width = rows.shape[1]
+    statistics = np.zeros((count, width * width))
+    product = np.empty((width, width))
+    flat = product.reshape(-1)
+    start = 0
+    for end in range(1, len(rows) + 1):
+        if end == len(rows) or labels[end] != labels[start]:
+            np.dot(rows[start:end].T, rows[start:end], product)
+            total = statistics[labels[start]]
+            for entry in range(len(flat)):
+                total[entry] += flat[entry]
+            start = end
+    return statistics.reshape(count, width, width)

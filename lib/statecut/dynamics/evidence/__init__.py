@@ -1,0 +1,1 @@
+"""The default clustering: intervals are merged by their marginal likelihood."""

@@ -1,0 +1,98 @@
+"""The evidence clustering's result, read as a hierarchy over every frame."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from statecut.dynamics.channels import Channels
+from statecut.dynamics.evidence.search import Found, cluster_by_evidence
+from statecut.dynamics.generation import generate_intervals
+from statecut.dynamics.hierarchy import linkage_matrix
+from statecut.dynamics.sequences import Sequences
+from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.fitted import Fitted
+from statecut.dynamics.switching.observed import ObservedSystems
+from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.system import LinearSystem
+
+_LONGEST_FILLED_GAP = 10
+
+
+@dataclass(frozen=True)
+class EvidenceLevels:
+    """Levels are re-segmented, and so not nested: each keeps its own labels."""
+
+    found: Found
+    channels: Channels
+    frames: np.ndarray  # all the sequences, joined, in the user's units
+    lengths: np.ndarray
+
+    @classmethod
+    def cluster(cls, given: Sequences, weight: float | None) -> Self:
+        channels, frames = Channels.measure(given)
+        found = cluster_by_evidence(Recording(frames, given.lengths), channels.rounding, weight, 1)
+        return cls(found, channels, np.concatenate(given.arrays), given.lengths)
+
+    def linkage(self) -> np.ndarray:
+        """Over the finest level's systems. A height is the log-likelihood lost since that level.
+
+        Between two levels, the system that has no successor joins the one that took most of it.
+        """
+        labels, fits = self.found.labels, self.found.log_likelihoods
+        finest = max(labels)
+        slots, pairs = np.arange(finest), []
+        for count in range(finest, 1, -1):
+            shared = np.bincount(labels[count] * count + labels[count - 1], minlength=count**2)
+            shared = shared.reshape(count, count)[:, :-1]
+            successors = linear_sum_assignment(shared.T, maximize=True)[1]
+            (gone,) = np.setdiff1d(np.arange(count), successors)
+            pairs.append((slots[gone], slots[successors[shared[gone].argmax()]]))
+            slots = slots[successors]
+        losses = np.array([fits[finest] - fits[count] for count in range(finest - 1, 0, -1)])
+        return linkage_matrix(np.array(pairs), losses)
+
+    def labels_at(self, count: int) -> np.ndarray:
+        """A frame that was not clustered takes its neighbours' label, or is decoded if they are far."""
+        recording, labels = self._recording(), self._known_labels(count)
+        near = pd.Series(labels).where(labels >= 0).groupby(np.cumsum(recording.ages == 0))
+        filled = near.bfill(_LONGEST_FILLED_GAP).fillna(near.ffill(_LONGEST_FILLED_GAP)).to_numpy()
+        if np.isnan(filled).any():
+            fitted = self._fitted(recording, labels, count)
+            filled = fitted.automaton.best_path(fitted.read(recording).emissions()[0], recording.bounds)
+        return np.where(labels >= 0, labels, filled).astype(np.int64)
+
+    def systems_at(self, count: int) -> list[LinearSystem]:
+        return self._fitted(self._recording(), self._known_labels(count), count).systems()
+
+    def errors(self) -> dict[int, float]:
+        """Err(N), over the frames that were clustered and those that lead into them."""
+        own = np.union1d(self.found.frames, self.found.frames - 1)
+        ages = self._recording().ages[own]
+        starts = np.flatnonzero((ages == 0) | (np.diff(own, prepend=-2) > 1))
+        part = EvidenceLevels(
+            Found(np.searchsorted(own, self.found.frames), *self.found[1:]),
+            self.channels,
+            self.frames[own],
+            np.diff(starts, append=len(own)),
+        )
+        return {count: part._error(count) for count in sorted(self.found.labels)}
+
+    def _error(self, count: int) -> float:
+        labels, systems = self.labels_at(count), self.systems_at(count)
+        generated = generate_intervals(self.frames, self.lengths, labels, systems)
+        return float(np.sqrt(np.nansum((self.frames - generated) ** 2)))
+
+    def _recording(self) -> Recording:
+        return Recording(self.channels.standardise(self.frames), self.lengths)
+
+    def _known_labels(self, count: int) -> np.ndarray:
+        return self.found.joined_labels(count, len(self.frames))
+
+    def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> Fitted:
+        weight = self.found.weight
+        model, _ = ObservedSystems.from_labels(recording, labels, count, 1, weight, self.channels)
+        automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
+        return Fitted.of(self.channels, model, automaton, weight, recording.frames, labels, recording.ages)

@@ -1,0 +1,274 @@
+"""The hybrid dynamical system: an automaton that switches between stable linear systems."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from statecut.core.model import Model
+from statecut.core.threads import map_jobs, serial_blas
+from statecut.dynamics.channels import Channels
+from statecut.dynamics.evidence.search import best_counts
+from statecut.dynamics.evidence.weight import stated_weight
+from statecut.core.validation import check_count
+from statecut.dynamics.sequences import Sequences, as_sequences
+from statecut.dynamics.switching import decoding, starts
+from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.fitted import Fitted
+from statecut.dynamics.switching.latent import LatentSystems
+from statecut.dynamics.switching.live import Forecast, LiveFilter
+from statecut.dynamics.switching.observed import ObservedSystems
+from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.training import History, run_em
+from statecut.dynamics.system import LinearSystem
+
+MOST_SYSTEMS = 500
+MOST_LAGS = 50
+
+_FRAMES_PER_JOB = 20_000
+
+
+class HybridSystem(Model):
+    """Kawashima and Matsuyama's figure 2: clustering finds the systems, and EM refines them.
+
+    A sequence is (frames, channels), with NaN for what is missing. A list in gives a list out.
+
+    Parameters
+    ----------
+    n_systems : how many systems, or "auto" for the count with most evidence.
+    init : "clustering", "random", or a label for each frame (negative or NaN where unknown).
+    lags : how many earlier frames predict each frame.
+    durations : "geometric", or "explicit" to learn each system's distribution of durations.
+    latent : False for H = I and R = 0. True for a hidden state that the channels measure with
+        noise, or a number for one with so many dimensions.
+    timescale : about how many frames an interval lasts. Left out, the clustering measures how
+        much evidence a frame carries.
+    max_iter, tol : EM stops when an iteration gains under `tol` nats a frame. None runs them all.
+    random_state : used by init="random" only. All else is deterministic.
+
+    Attributes
+    ----------
+    systems_ : the `LinearSystem` of each label, in the data's units.
+    n_systems_, candidates_ : the count, and the clustering's few best counts, best first.
+    evidence_ : the clustering's log evidence for each count; empty with another `init`.
+    transitions_ : the automaton from frame to frame. `automaton_` has its durations too.
+    frame_weight_ : how much each frame's log-likelihood counts in labelling; 1 unless oversampled.
+    history_, n_iter_ : EM's objective and why it stopped, and how many iterations it took.
+    """
+
+    fitted_: Fitted
+    history_: History
+
+    def __init__(
+        self,
+        n_systems: int | str = "auto",
+        *,
+        init: Any = "clustering",
+        lags: int = 1,
+        durations: str = "geometric",
+        latent: bool | int = False,
+        timescale: float | None = None,
+        max_iter: int = 100,
+        tol: float | None = 1e-4,
+        random_state: Any = None,
+    ) -> None:
+        self.n_systems = n_systems
+        self.init = init
+        self.lags = lags
+        self.durations = durations
+        self.latent = latent
+        self.timescale = timescale
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, sequences: Any, y: object = None) -> Self:
+        """Learn the systems and the automaton from one sequence or a list of them."""
+        wanted = self._check_parameters()
+        given = as_sequences(sequences, allow_missing=True)
+        with serial_blas:
+            channels, frames = Channels.measure(given)
+            recording = Recording(frames, given.lengths)
+            labels, count, weight, evidence = self._start(recording, channels, wanted)
+            labelled = recording, labels, count, int(self.lags), weight
+            model: ObservedSystems | LatentSystems
+            if self.latent:
+                model, prior = LatentSystems.from_labels(*labelled, self._state_size(recording))
+            else:
+                model, prior = ObservedSystems.from_labels(*labelled, channels)
+            automaton = Automaton.from_labels(
+                labels, recording.ages, count, self.durations == "explicit"
+            )
+            reading = model.read(recording, automaton, weight, channels.rounding)
+            automaton, self.history_ = run_em(
+                reading, automaton, prior, recording.bounds, self.max_iter, self.tol
+            )
+            labels = automaton.best_path(reading.emissions()[0], recording.bounds)
+        self.fitted_ = Fitted.of(channels, reading.model, automaton, weight, reading.states, labels, recording.ages)
+        self.evidence_, self.channel_names_ = evidence, given.names
+        return self
+
+    def fit_predict(self, sequences: Any, y: object = None) -> Any:
+        return self.fit(sequences).predict(sequences)
+
+    @property
+    def systems_(self) -> list[LinearSystem]:
+        return self.fitted_.systems()
+
+    @property
+    def n_systems_(self) -> int:
+        return len(self.automaton_.initial)
+
+    @property
+    def candidates_(self) -> list[int]:
+        return best_counts(self.evidence_) or [self.n_systems_]
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.history_.objective)
+
+    @property
+    def automaton_(self) -> Automaton:
+        return self.fitted_.automaton
+
+    @property
+    def transitions_(self) -> np.ndarray:
+        return self.automaton_.transitions
+
+    @property
+    def frame_weight_(self) -> float:
+        return self.fitted_.weight
+
+    def predict(self, sequences: Any) -> Any:
+        """The likeliest sequence of labels, one for every frame."""
+        return self._per_frame(decoding.best_labels, sequences)
+
+    def predict_proba(self, sequences: Any) -> Any:
+        """Each system's probability at each frame, given the whole sequence: (frames, systems)."""
+        return self._per_frame(decoding.posteriors, sequences)
+
+    def smooth(self, sequences: Any) -> Any:
+        """The signal without its measurement noise, gaps filled. Needs a latent state."""
+        check_is_fitted(self)
+        if not isinstance(self.fitted_.model, LatentSystems):
+            raise ValueError("With H = I the state is the signal itself. Fit with latent=True.")
+        return self._per_frame(decoding.smoothed, sequences)
+
+    def score(self, sequences: Any, y: object = None) -> float:
+        """The log-likelihood of all the frames (its bound, with a latent state), in nats.
+
+        It is in the data's units and unweighted. Each sequence's first frame is taken as given.
+        """
+        return sum(self._in_jobs(decoding.log_likelihood, self._read(sequences)))
+
+    def intervals(self, sequences: Any) -> Any:
+        """A table of (start, end, system), in frames. `end` is the frame after the last."""
+        labels = self.predict(sequences)
+        tabulate = decoding.interval_table
+        return [tabulate(own) for own in labels] if isinstance(labels, list) else tabulate(labels)
+
+    def live(self) -> LiveFilter:
+        """A filter whose `update(frame)` gives each system's probability as frames arrive."""
+        check_is_fitted(self)
+        return LiveFilter(self.fitted_, self.channel_names_)
+
+    def filter(self, sequences: Any) -> Any:
+        """Each system's probability at each frame, given that frame and the earlier ones only."""
+        given = self._read(sequences)
+        return given.like_input([self.live().extend(array) for array in given.arrays])
+
+    def forecast(
+        self,
+        sequences: Any,
+        n_frames: int,
+        coverage: float = 0.9,
+        n_paths: int = 1000,
+        random_state: Any = 0,
+    ) -> Forecast | list[Forecast]:
+        """The `n_frames` after a sequence's end: mean, deviation, a band, and the likely systems."""
+        given, forecasts = self._read(sequences), []
+        for array in given.arrays:
+            live = self.live()
+            live.extend(array)
+            forecasts.append(live.forecast(n_frames, coverage, n_paths, random_state))
+        return given.like_input(forecasts)
+
+    def sample(self, n_frames: int, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """A new sequence, and its labels."""
+        check_is_fitted(self)
+        rng = np.random.default_rng(random_state)
+        return self.fitted_.sample(check_count("n_frames", n_frames), rng)
+
+    def _check_parameters(self) -> int | None:
+        """Returns the count that was asked for, if one was."""
+        check_count("max_iter", self.max_iter, 0)
+        if check_count("lags", self.lags) > MOST_LAGS:
+            raise ValueError(f"lags is limited to {MOST_LAGS}, and {self.lags} were asked for.")
+        if self.durations not in ("geometric", "explicit"):
+            raise ValueError(f'durations must be "geometric" or "explicit", not {self.durations!r}.')
+        if self.tol is not None and not (isinstance(self.tol, Real) and self.tol >= 0):
+            raise ValueError(f"tol must be None or at least 0, not {self.tol!r}.")
+        if not isinstance(self.latent, bool | np.bool_):
+            check_count("latent, if not True or False,", self.latent)
+        if self.n_systems == "auto":
+            return None
+        if check_count('n_systems, if not "auto",', self.n_systems) > MOST_SYSTEMS:
+            raise ValueError(f"n_systems is limited to {MOST_SYSTEMS}, not {self.n_systems}.")
+        return int(self.n_systems)
+
+    def _start(self, recording: Recording, channels: Channels, wanted: int | None) -> starts.Start:
+        weight = stated_weight(self.timescale)
+        if not isinstance(self.init, str):
+            return starts.from_labels(self.init, recording.lengths, wanted, weight or 1.0)
+        if self.init == "random":
+            return starts.at_random(len(recording.frames), wanted, weight or 1.0, self.random_state)
+        if self.init == "clustering":
+            return starts.from_clustering(recording, channels, wanted, weight)
+        raise ValueError(f'init must be "clustering", "random" or labels, not {self.init!r}.')
+
+    def _state_size(self, recording: Recording) -> int:
+        channels = recording.frames.shape[1]
+        if isinstance(self.latent, bool | np.bool_):
+            return channels
+        if self.latent > channels:
+            raise ValueError(
+                f"latent={self.latent} is more than the {channels} independent channels. "
+                "Use `lags` to give the state a longer memory."
+            )
+        return int(self.latent)
+
+    def _read(self, sequences: Any) -> Sequences:
+        check_is_fitted(self)
+        channels = len(self.fitted_.channels.centre)
+        return as_sequences(
+            sequences, allow_missing=True, n_channels=channels, names=self.channel_names_
+        )
+
+    def _in_jobs(self, job: Callable[[Fitted, list[np.ndarray]], Any], given: Sequences) -> list[Any]:
+        groups: dict[int, list[np.ndarray]] = {}
+        for start, array in zip(given.lengths.cumsum() - given.lengths, given.arrays, strict=True):
+            groups.setdefault(start // _FRAMES_PER_JOB, []).append(array)
+        with serial_blas:
+            return map_jobs(partial(job, self.fitted_), list(groups.values()), "recordings")
+
+    def _per_frame(self, job: Callable[[Fitted, list[np.ndarray]], Any], sequences: Any) -> Any:
+        given = self._read(sequences)
+        return given.like_input([own for group in self._in_jobs(job, given) for own in group])
+
+    def _summary(self) -> dict[str, object]:
+        systems = {
+            "mean duration (frames)": self.automaton_.mean_durations,
+            "spectral radius": [system.spectral_radius for system in self.systems_],
+            "usually followed by": self.automaton_.switches.argmax(axis=1),
+        }
+        return {
+            "channels": len(self.fitted_.channels.centre),
+            "candidate counts": ", ".join(map(str, self.candidates_)),
+            "frame weight": self.frame_weight_,
+            "EM": f"{self.n_iter_} iterations ({self.history_.stop_reason})",
+            "systems": pd.DataFrame(systems).rename_axis("system"),
+        }

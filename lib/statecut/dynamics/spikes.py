@@ -1,0 +1,35 @@
+"""Finding tracker faults in training data: spikes, and frames that merely repeat the last."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter
+
+_SPIKE_STEPS = 8  # how many neighbouring steps an isolated jump must exceed
+_NEIGHBOURHOOD = 9
+_FEW_FREEZES = 3
+_SMALL_FROZEN_SHARE = 0.1
+
+
+def without_spikes(values: np.ndarray) -> np.ndarray:
+    """One channel, with NaN wherever it leaps away for a frame or two and comes straight back."""
+    present = np.flatnonzero(~np.isnan(values))
+    if len(present) < _NEIGHBOURHOOD:
+        return values
+    known = values[present]
+    smooth = median_filter(known, 5, mode="mirror")
+    excursions = np.abs(known - smooth)
+    local_steps = maximum_filter1d(np.abs(np.diff(smooth, prepend=smooth[0])), _NEIGHBOURHOOD)
+    usual = np.quantile(excursions[:: len(known) // 4096 + 1], 0.9)
+    cleaned = values.copy()
+    cleaned[present[excursions > _SPIKE_STEPS * np.maximum(local_steps, usual)]] = np.nan
+    return cleaned
+
+
+def repeated_frames(frames: np.ndarray) -> np.ndarray:
+    """Whether each frame equals the one before in every channel."""
+    return np.r_[False, (frames[1:] == frames[:-1]).all(axis=1)]
+
+
+def repeats_are_faults(repeated: np.ndarray) -> bool:
+    """Rare repeats are a tracker that froze. Many separate ones are rest, or coarse rounding."""
+    freezes = np.count_nonzero(repeated[1:] & ~repeated[:-1])
+    return bool(repeated.mean() < (0.75 if freezes <= _FEW_FREEZES else _SMALL_FROZEN_SHARE))

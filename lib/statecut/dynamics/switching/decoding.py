@@ -1,0 +1,38 @@
+"""What a fitted hybrid system says of some sequences. Each function is a job that can travel."""
+
+import numpy as np
+import pandas as pd
+
+from statecut.dynamics.switching.fitted import Fitted
+
+
+def best_labels(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
+    recording = fitted.standardise(arrays)
+    emissions = fitted.read(recording).emissions()[0]
+    return recording.split(fitted.automaton.best_path(emissions, recording.bounds))
+
+
+def posteriors(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
+    recording = fitted.standardise(arrays)
+    emissions = fitted.read(recording).emissions()[0]
+    return recording.split(fitted.automaton.infer(emissions, recording.bounds)[1])
+
+
+def smoothed(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
+    recording = fitted.standardise(arrays)
+    signal = fitted.model.signal(fitted.read(recording).states)
+    return recording.split(fitted.channels.restore(signal))
+
+
+def log_likelihood(fitted: Fitted, arrays: list[np.ndarray]) -> float:
+    recording = fitted.standardise(arrays)
+    reading = fitted.model.read(recording, fitted.automaton, 1.0, np.zeros(len(fitted.channels.kept)))
+    emissions, rest = reading.emissions()
+    units = reading.values_scored() @ np.log(fitted.channels.scale[fitted.channels.kept])
+    return float(fitted.automaton.infer(emissions, recording.bounds)[0] + rest - units)
+
+
+def interval_table(labels: np.ndarray) -> pd.DataFrame:
+    starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    ends = np.r_[starts[1:], len(labels)]
+    return pd.DataFrame({"start": starts, "end": ends, "system": labels[starts]})

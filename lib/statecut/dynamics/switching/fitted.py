@@ -1,0 +1,94 @@
+"""A hybrid system's parameters in standard units, and what follows from them alone."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from statecut.dynamics.channels import Channels
+from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.latent import LatentReading, LatentSystems
+from statecut.dynamics.switching.observed import ObservedReading, ObservedSystems
+from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.systems import lag_count, unwhitened
+from statecut.dynamics.system import LinearSystem
+from statecut.kernels.switching_run import run_automaton, run_systems
+
+_ROOM_TO_ROAM = 3.0  # a generated state stays within this many times the training data's reach
+
+
+@dataclass(frozen=True)
+class Fitted:
+    channels: Channels
+    model: ObservedSystems | LatentSystems
+    automaton: Automaton
+    weight: float  # of each frame's evidence
+    first_means: np.ndarray  # of each system's state where its intervals begin
+    first_covariances: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        channels: Channels,
+        model: ObservedSystems | LatentSystems,
+        automaton: Automaton,
+        weight: float,
+        states: np.ndarray,
+        labels: np.ndarray,
+        ages: np.ndarray,
+    ) -> Self:
+        """With the initial state distributions that these labelled states show."""
+        firsts = _first_states(states, labels, ages, model.whiteners)
+        return cls(channels, model, automaton, weight, *firsts)
+
+    def standardise(self, arrays: list[np.ndarray]) -> Recording:
+        parts = [self.channels.standardise(array) for array in arrays]
+        frames = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return Recording(frames, np.array([len(array) for array in arrays]))
+
+    def read(self, recording: Recording) -> ObservedReading | LatentReading:
+        return self.model.read(recording, self.automaton, self.weight, self.channels.rounding)
+
+    def systems(self) -> list[LinearSystem]:
+        """In the user's units."""
+        coefficients, roots = unwhitened(self.model.whiteners)
+        parts = zip(coefficients, roots, self.first_means, self.first_covariances, strict=True)
+        return [
+            self.model.in_user_units(
+                LinearSystem(both[:, :-1], both[:, -1], root @ root.T, mean, spread), self.channels
+            )
+            for both, root, mean, spread in parts
+        ]
+
+    def sample(self, n_frames: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        first = rng.choice(len(self.first_means), p=self.automaton.initial)
+        state = rng.multivariate_normal(self.first_means[first], self.first_covariances[first])
+        past = np.tile(state, (1, lag_count(self.model.whiteners), 1))
+        paths, labels = self.run(np.array([[first, 0]]), past, n_frames, rng)
+        return paths[0], labels[0]
+
+    def run(
+        self, starts: np.ndarray, past: np.ndarray, n_frames: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Frames in the user's units and their labels, for each (system, age) and its past states."""
+        runs, lags, size = past.shape
+        draws = rng.random((runs, n_frames))
+        labels = run_automaton(self.automaton.switches, self.automaton.hazards, starts, draws)
+        states = rng.standard_normal((runs, lags + n_frames, size))
+        states[:, :lags] = past
+        reach = np.maximum(np.abs(past).max(axis=1), self.model.state_reach(self.channels.reach))
+        run_systems(*unwhitened(self.model.whiteners), labels, _ROOM_TO_ROAM * reach, states)
+        return self.channels.restore(self.model.measure(states[:, lags:], rng)), labels
+
+
+def _first_states(states: np.ndarray, labels: np.ndarray, ages: np.ndarray, whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the states at which each system's intervals begin, and their covariance plus Q."""
+    begins = np.flatnonzero((ages == 0) | (labels != np.roll(labels, 1)))
+    roots = unwhitened(whiteners)[1]
+    means, covariances = np.zeros(roots.shape[:2]), roots @ roots.transpose(0, 2, 1)
+    for k in range(len(roots)):
+        own = states[begins[labels[begins] == k]]
+        if len(own := own[~np.isnan(own).any(axis=1)]):
+            means[k] = own.mean(axis=0)
+            covariances[k] += (own - means[k]).T @ (own - means[k]) / len(own)
+    return means, covariances

@@ -1,0 +1,161 @@
+"""Systems whose state is measured directly: H = I and R = 0, as in the paper."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from statecut.core.threads import map_threads
+from statecut.dynamics.channels import Channels
+from statecut.dynamics.generation import hold_over_gaps
+from statecut.dynamics.prior import Prior
+from statecut.dynamics.switching import systems
+from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.recording import Recording, interpolated
+from statecut.dynamics.system import LinearSystem
+from statecut.kernels import observed_frames
+from statecut.kernels.statistics import labelled_statistics, lagged_rows
+
+_POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over its regressors
+_ROWS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class ObservedSystems:
+    whiteners: np.ndarray
+    past_precisions: np.ndarray  # of each system's regressors, to integrate out missing ones
+    steps: np.ndarray  # each channel's usual change in a frame, which scales the outliers
+
+    @classmethod
+    def from_labels(
+        cls, recording: Recording, labels: np.ndarray, count: int, lags: int, weight: float, channels: Channels
+    ) -> tuple[Self, Prior]:
+        """Systems for labelled frames, and the prior that they suggest. Negative labels are unknown."""
+        size = recording.frames.shape[1]
+        statistics = weight * statistics_by_label(recording, labels, count, lags)
+        counts = systems.row_counts(statistics, size)
+        rounding = np.r_[np.tile(channels.rounding, lags), 0, channels.rounding]
+        statistics += counts[:, None, None] * np.diag(rounding)
+        prior = systems.learn_prior(statistics, size)
+        past = statistics[:, :-size, :-size]
+        past = past + _POOLED_FRAMES * past.sum(axis=0) / counts.sum()
+        past_precisions = np.linalg.inv(past / (counts + _POOLED_FRAMES)[:, None, None])
+        return cls(systems.fit_systems(statistics, prior), past_precisions, channels.step), prior
+
+    def read(self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray) -> "ObservedReading":
+        return ObservedReading(self, recording, weight, rounding)
+
+    def in_user_units(self, standard: LinearSystem, channels: Channels) -> LinearSystem:
+        return channels.restore_system(standard)
+
+    def state_reach(self, reach: np.ndarray) -> np.ndarray:
+        return reach
+
+    def signal(self, states: np.ndarray) -> np.ndarray:
+        return states
+
+    def measure(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return states
+
+
+class ObservedReading:
+    """Systems at work on one recording: their emissions, and their M-step."""
+
+    def __init__(self, model: ObservedSystems, recording: Recording, weight: float, rounding: np.ndarray) -> None:
+        self.model, self.weight, self.rounding = model, weight, rounding
+        self.states = recording.frames
+        kinds, floors = observed_frames.describe_frames(
+            recording.frames, recording.ages, systems.lag_count(model.whiteners), model.steps
+        )
+        self._recording = recording.frames, recording.ages, kinds, floors
+        self._spans = recording.spans(model.whiteners.size)
+        self._gappy = {
+            span.start for span in self._spans if observed_frames.PARTIAL in kinds[span]
+        }
+        self._emissions = np.empty((len(kinds), len(model.whiteners)))
+        self._joint = np.empty(0)
+
+    def emissions(self) -> tuple[np.ndarray, float]:
+        """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
+        whiteners, past = self.model.whiteners, self.model.past_precisions
+        size = whiteners.shape[1]
+        # The expected loss to rounding noise keeps a system from collapsing on repeated values.
+        offsets = -0.5 * (np.square(whiteners[:, :, -size:]) @ self.rounding).sum(axis=1)
+        if self._gappy:
+            self._joint = systems.precisions(whiteners)
+            self._joint[:, :-size, :-size] += past
+
+        def fill(span: slice) -> None:
+            where, own = (self._recording, span.start), self._emissions[span]
+            observed_frames.frame_densities(*where, whiteners, own)
+            if span.start in self._gappy:
+                observed_frames.add_gap_terms(*where, (self._joint, past), own)
+            observed_frames.floor_and_weigh(*where, offsets, self.weight, own)
+
+        map_threads(fill, self._spans)
+        return self._emissions, 0.0
+
+    def values_scored(self) -> np.ndarray:
+        """How many of each channel's values the likelihood covers."""
+        frames, _, kinds, _ = self._recording
+        return np.count_nonzero(~np.isnan(frames) & (kinds != observed_frames.BLANK)[:, None], axis=0)
+
+    def learn(self, posteriors: np.ndarray, prior: Prior) -> None:
+        """The M-step, for posteriors that came from the latest emissions."""
+        _, size, width = self.model.whiteners.shape
+
+        def gather(span: slice) -> np.ndarray:
+            where = self._recording, span.start
+            own = self.weight, self._emissions[span], posteriors[span]
+            statistics = observed_frames.expected_statistics(*where, width, *own)
+            if span.start in self._gappy:
+                observed_frames.add_gap_statistics(*where, self._joint, *own, statistics)
+            return statistics
+
+        statistics = np.add.reduce(map_threads(gather, self._spans))
+        diagonals = statistics.reshape(len(statistics), -1)[:, :: width + 1]
+        diagonals[:, -size:] += systems.row_counts(statistics, size)[:, None] * self.rounding
+        whiteners = systems.fit_systems(statistics, prior, self.model.whiteners)
+        self.model = replace(self.model, whiteners=whiteners)
+
+
+class ObservedFilter:
+    """Emissions of frames that arrive in turn."""
+
+    def __init__(self, model: ObservedSystems, weight: float, rounding: np.ndarray) -> None:
+        self._model, self._weight, self._rounding = model, weight, rounding
+        self._lags = systems.lag_count(model.whiteners)
+        self._recent = np.full((self._lags, len(model.steps)), np.nan)
+        self._last_known = np.zeros_like(self._recent)
+
+    def advance(self, frames: np.ndarray) -> np.ndarray:
+        joined = np.concatenate([self._recent, frames])
+        reading = ObservedReading(self._model, Recording(joined, np.array([len(joined)])), self._weight, self._rounding)
+        self._recent = joined[-self._lags :].copy()
+        self._last_known = hold_over_gaps(np.concatenate([self._last_known, frames]))[-self._lags :]
+        return reading.emissions()[0][self._lags :]
+
+    def draw_past(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each label, the latest frames, oldest first. A missing value is the last known."""
+        return np.broadcast_to(self._last_known, (len(labels), *self._last_known.shape))
+
+
+def statistics_by_label(recording: Recording, labels: np.ndarray, count: int, lags: int) -> np.ndarray:
+    """S of each label's complete rows; of all its rows, interpolated, where few are complete."""
+    frames = recording.frames
+    lacking = np.r_[0, np.isnan(frames).any(axis=1).cumsum()]
+    labelled = (labels >= 0) & (recording.ages >= lags)
+    complete = labelled.copy()
+    complete[lags:] &= lacking[lags + 1 :] == lacking[: -lags - 1]
+    if not labelled.any():
+        raise ValueError(f"Too little data: with {lags} lag(s), a sequence needs {lags + 1} frames.")
+    if 2 * np.count_nonzero(complete) <= np.count_nonzero(labelled):
+        frames, complete = interpolated(frames), labelled
+    labels = np.where(complete, labels, count)
+
+    def gather(start: int) -> np.ndarray:
+        end = start + _ROWS_AT_ONCE
+        rows = lagged_rows(frames[start - lags : end], lags)
+        return labelled_statistics(rows, labels[start:end], count + 1)[:count]
+
+    return np.add.reduce(map_threads(gather, range(lags, len(frames), _ROWS_AT_ONCE)))

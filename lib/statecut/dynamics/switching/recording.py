@@ -1,0 +1,45 @@
+"""Standard frames of several sequences, joined."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from statecut.dynamics.generation import frame_ages
+
+_WORK_PER_TASK = 3_000_000  # multiply-adds that repay handing a task to a thread
+_MOST_TASKS = 64
+
+
+@dataclass(frozen=True)
+class Recording:
+    frames: np.ndarray  # (frames, channels), with NaN for what is missing
+    lengths: np.ndarray
+
+    @cached_property
+    def ages(self) -> np.ndarray:
+        return frame_ages(self.lengths)
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return np.r_[0, self.lengths.cumsum()]
+
+    def spans(self, work_a_frame: int) -> list[slice]:
+        """Runs of frames to share among threads. They do not depend on how many there are."""
+        count = len(self.frames)
+        tasks = min(count * work_a_frame // _WORK_PER_TASK // 2 * 2, _MOST_TASKS, count) or 1
+        return [slice(*ends) for ends in pairwise(i * count // tasks for i in range(tasks + 1))]
+
+    def split(self, joined: np.ndarray) -> list[np.ndarray]:
+        return np.split(joined, self.bounds[1:-1])
+
+
+def interpolated(frames: np.ndarray) -> np.ndarray:
+    """With straight lines across the gaps. Only ever a starting point."""
+    filled = frames.copy()
+    for channel in filled.T:
+        known = ~np.isnan(channel)
+        if not known.all():
+            channel[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), channel[known])
+    return filled

@@ -1,0 +1,61 @@
+"""Fitting the hybrid system's linear systems, as whiteners, from statistics and a prior."""
+
+import numpy as np
+
+from statecut.dynamics.prior import Prior, whitening
+from statecut.dynamics.switching.stability import stabilised
+from statecut.kernels.identification import STABILITY_LIMIT
+from statecut.kernels.whiteners import (
+    best_whiteners,
+    coefficients,
+    log_likelihood,
+    unstable_systems,
+)
+
+T=dict(caution=.5,steps=8,stable=1)
+
+
+def lag_count(whiteners: np.ndarray) -> int:
+    return (whiteners.shape[2] - 1) // whiteners.shape[1] - 1
+
+
+def row_counts(statistics: np.ndarray, channels: int) -> np.ndarray:
+    return statistics[:, -channels - 1, -channels - 1]
+
+
+def learn_prior(statistics: np.ndarray, channels: int) -> Prior:
+    """The prior that these systems' statistics suggest, in their own coordinates."""
+    counts = row_counts(statistics, channels)
+    root = whitening(statistics.sum(axis=0) / counts.sum())
+    inverse = np.linalg.inv(root)
+    white = (inverse @ statistics @ inverse.T)[counts > 0]
+    prior = Prior.vague(len(root), channels).refined(white, counts[counts > 0], T['caution'], T['steps'])
+    return Prior(root @ prior.statistics @ root.T, prior.count, channels)
+
+
+def fit_systems(statistics: np.ndarray, prior: Prior, old: np.ndarray | None = None) -> np.ndarray:
+    """The M-step. A stabilised fit is not exact, so an `old` system stays unless it is beaten."""
+    counts = row_counts(statistics, prior.channels) + prior.count
+    statistics = statistics + prior.statistics
+    whiteners = best_whiteners(statistics, counts, prior.channels)
+    for k in unstable_systems(whiteners, STABILITY_LIMIT if T['stable'] else 9.).nonzero()[0]:
+        offers = [stabilised(whiteners[k], statistics[k], counts[k])]
+        offers += [] if old is None else [old[k]]
+        whiteners[k] = max(offers, key=lambda A: log_likelihood(A, statistics[k], counts[k]))
+    return whiteners
+
+
+def log_prior(whiteners: np.ndarray, prior: Prior) -> float:
+    """Up to a constant: the log-likelihood of the prior's imagined frames under every system."""
+    return sum(log_likelihood(whitener, prior.statistics, prior.count) for whitener in whiteners)
+
+
+def unwhitened(whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each system's [F, g], and the lower root of its Q."""
+    roots = np.linalg.inv(whiteners[:, :, -whiteners.shape[1] :])
+    return np.array([coefficients(whitener) for whitener in whiteners]), roots
+
+
+def precisions(whiteners: np.ndarray) -> np.ndarray:
+    """The quadratic form in a row that each system's log density is minus half of."""
+    return whiteners.transpose(0, 2, 1) @ whiteners

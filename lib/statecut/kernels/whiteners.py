@@ -1,0 +1,105 @@
+"""Systems as whiteners: A = L⁻¹ [-F, -g, I], with L Lᵀ = Q.
+
+A turns a row z = [x(t-1), ..., 1, x(t)] into a standard normal residual, so a system's density is
+one matrix product, and the best system for some statistics is one Cholesky factor.
+"""
+
+import numpy as np
+
+from statecut.kernels.identification import spectral_radius
+from statecut.kernels.jit import kernel
+from statecut.kernels.linalg import cholesky, invert_lower, solve_lower
+
+LOG_TWO_PI = float(np.log(2 * np.pi))
+BLOCK = 256  # frames whose residuals stay in the cache
+
+
+@kernel
+def best_whiteners(statistics: np.ndarray, counts: np.ndarray, channels: int) -> np.ndarray:
+    """The least-squares system of each S, with Q = residual scatter / count."""
+    systems, width = len(statistics), statistics.shape[1]
+    whiteners = np.empty((systems, channels, width))
+    inverse = np.empty((width, width))
+    for k in range(systems):
+        factor = statistics[k].copy()
+        cholesky(factor, width)
+        invert_lower(factor, inverse, width)
+        for row in range(channels):
+            for column in range(width):
+                whiteners[k, row, column] = inverse[width - channels + row, column] * np.sqrt(
+                    counts[k]
+                )
+    return whiteners
+
+
+@kernel
+def log_normaliser(whitener: np.ndarray) -> float:
+    """-log |2π Q| / 2."""
+    channels, width = whitener.shape
+    total = -0.5 * channels * LOG_TWO_PI
+    for row in range(channels):
+        total += np.log(whitener[row, width - channels + row])
+    return total
+
+
+@kernel
+def log_likelihood(whitener: np.ndarray, statistics: np.ndarray, count: float) -> float:
+    """Of the `count` rows that make up S."""
+    channels, width = whitener.shape
+    half = np.dot(whitener, statistics, np.empty((channels, width)))
+    squares = 0.0
+    for row in range(channels):
+        for column in range(width):
+            squares += half[row, column] * whitener[row, column]
+    return count * log_normaliser(whitener) - 0.5 * squares
+
+
+@kernel
+def coefficients(whitener: np.ndarray) -> np.ndarray:
+    """[F, g]."""
+    channels, width = whitener.shape
+    regressors = width - channels
+    inverse_root = np.ascontiguousarray(whitener[:, regressors:])
+    found, column = np.empty((channels, regressors)), np.empty(channels)
+    for j in range(regressors):
+        for row in range(channels):
+            column[row] = -whitener[row, j]
+        solve_lower(inverse_root, column, channels)
+        for row in range(channels):
+            found[row, j] = column[row]
+    return found
+
+
+@kernel
+def unstable_systems(whiteners: np.ndarray, limit: float) -> np.ndarray:
+    """Whether each system's spectral radius is over `limit`."""
+    unstable = np.empty(len(whiteners), np.bool_)
+    for k in range(len(whiteners)):
+        F = np.ascontiguousarray(coefficients(whiteners[k])[:, :-1])
+        unstable[k] = spectral_radius(F, limit) > limit
+    return unstable
+
+
+@kernel
+def log_densities(rows: np.ndarray, whiteners: np.ndarray, densities: np.ndarray) -> None:
+    """Write each row's log density under each system to `densities`, (rows, systems)."""
+    systems, channels, width = whiteners.shape
+    stacked = whiteners.reshape(systems * channels, width)
+    normalisers = np.empty(systems)
+    for k in range(systems):
+        normalisers[k] = log_normaliser(whiteners[k])
+    space, squares = np.empty(systems * channels * BLOCK), np.empty(BLOCK)
+    for start in range(0, len(rows), BLOCK):
+        count = min(BLOCK, len(rows) - start)
+        residuals = space[: systems * channels * count].reshape(systems * channels, count)
+        np.dot(stacked, rows[start : start + count].T, residuals)
+        own = densities[start:]
+        for k in range(systems):
+            for t in range(count):
+                squares[t] = 0.0
+            for row in range(k * channels, (k + 1) * channels):
+                residual = residuals[row]
+                for t in range(count):
+                    squares[t] += residual[t] * residual[t]
+            for t in range(count):
+                own[t, k] = normalisers[k] - 0.5 * squares[t]
