@@ -167,7 +167,8 @@ def spoiled(where, value):
 def test_hard_inputs_keep_nearly_all_labels(changed):
     model = fit(changed)
     assert matched_accuracy(TRUTH, model.labels_at(3)) > 0.94
-    assert np.isfinite(model.generate(3)).all() and np.isfinite([*model.errors_.values()]).all()
+    assert np.isfinite(model.generate(3)).all() and model.candidates_[0] == 3
+    assert model.errors_[3] ** 2 == pytest.approx(np.nansum((changed - model.generate(3)) ** 2))
 
 
 def test_fifty_identical_frames():

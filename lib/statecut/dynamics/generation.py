@@ -19,6 +19,15 @@ def hold_over_gaps(frames: np.ndarray) -> np.ndarray:
     return np.array(pd.DataFrame(frames).ffill().bfill(), order="C")
 
 
+def bridge_short_gaps(values: np.ndarray, longest: int = 3) -> np.ndarray:
+    """One channel, with a straight line across each gap of up to `longest` frames."""
+    known, frames = np.flatnonzero(~np.isnan(values)), np.arange(len(values))
+    if len(known) == 0:
+        return values
+    gap_lengths = np.diff(np.r_[-1, known, len(values)])[np.searchsorted(known, frames)] - 1
+    return np.where(gap_lengths <= longest, np.interp(frames, known, values[known]), values)
+
+
 def generate_intervals(
     frames: np.ndarray, lengths: np.ndarray, labels: np.ndarray, systems: list[LinearSystem]
 ) -> np.ndarray:

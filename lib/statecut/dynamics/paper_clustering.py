@@ -12,7 +12,7 @@ from statecut.dynamics.identification import Constraint, constraint_code, fitted
 from statecut.dynamics.merging import Identifier, merge_nearest
 from statecut.dynamics.partition import Partition, cleaned, complete_steps, partition, step_scales
 from statecut.dynamics.system import LinearSystem
-from statecut.kernels.free_run import run_intervals
+from statecut.kernels.free_run import run_intervals, squared_misses
 from statecut.kernels.identification import STABILITY_LIMIT, identify
 from statecut.kernels.statistics import interval_statistics
 
@@ -83,9 +83,11 @@ def cluster_as_published(
         alike = scales.max() < _LIKE_UNITS * scales.min()
         unit = np.full_like(scales, scales.max()) if alike else scales
         levels = PaperLevels(hierarchy, frames, lengths, centre, unit, constraint)
-        squares = _squared_errors(levels, intervals, pairs)
-    errors = dict(enumerate(np.sqrt(squares @ unit**2).tolist(), start=1))
-    return levels, errors, peaks(np.sqrt(squares.sum(axis=1)))
+        squares = _squared_errors(levels, intervals, pairs, np.concatenate(sequences))
+    errors = np.sqrt(squares[:, 1] @ unit**2)
+    # Neither spikes nor the channel with the largest unit should decide the candidates.
+    candidates = peaks(np.sqrt(squares[:, 0].sum(axis=1)))
+    return levels, dict(enumerate(errors.tolist(), start=1)), candidates
 
 
 def peaks(errors: np.ndarray) -> list[int]:
@@ -126,10 +128,16 @@ def _identifier(frames: np.ndarray, steps: np.ndarray, constraint: Constraint) -
     return lambda statistics: identify(statistics + prior, channels, code, STABILITY_LIMIT)[:2]
 
 
-def _squared_errors(levels: PaperLevels, intervals: Partition, pairs: np.ndarray) -> np.ndarray:
-    """Each channel's share of Err(N)², a row for each N. A merge changes one cluster only."""
+def _squared_errors(
+    levels: PaperLevels, intervals: Partition, pairs: np.ndarray, measured: np.ndarray
+) -> np.ndarray:
+    """Each channel's share of Err(N)², against the cleaned and the measured frames: (N, 2, n).
+
+    A merge changes one cluster only, so only that one is run again.
+    """
     frames, ages = (levels.frames - levels.centre) / levels.unit, frame_ages(levels.lengths)
     known = hold_over_gaps(frames)
+    targets = np.stack([frames, (measured - levels.centre) / levels.unit], axis=1)
     identify_system = _identifier(frames, intervals.steps, levels.constraint)
     statistics = _statistics(frames, intervals.steps, intervals.starts)
     members = dict(enumerate(frames_by_label(intervals.leaves)))
@@ -137,13 +145,14 @@ def _squared_errors(levels: PaperLevels, intervals: Partition, pairs: np.ndarray
     def squared_error(cluster: int) -> np.ndarray:
         own = members[cluster]
         generated = run_intervals(known, ages, own, *identify_system(statistics[cluster]))
-        return np.nansum((generated - frames[own]) ** 2, axis=0)
+        return squared_misses(generated, targets, own)
 
-    parts = np.array([squared_error(cluster) for cluster in progress(members, "Running intervals")])
-    squares = [parts.sum(axis=0)]
+    own_errors = [squared_error(cluster) for cluster in progress(members, "Running intervals")]
+    parts = np.stack(own_errors, axis=-1)
+    squares = [parts.sum(axis=-1)]
     for gone, kept in progress(pairs, "Measuring Err(N)"):
         statistics[kept] += statistics[gone]
         members[kept] = np.sort(np.append(members[kept], members.pop(gone)), kind="stable")
-        parts[kept], parts[gone] = squared_error(kept), 0
-        squares.append(parts.sum(axis=0))
+        parts[..., kept], parts[..., gone] = squared_error(kept), 0
+        squares.append(parts.sum(axis=-1))
     return np.array(squares[::-1])

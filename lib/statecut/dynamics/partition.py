@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from statecut.dynamics.generation import frame_ages
+from statecut.dynamics.generation import bridge_short_gaps, frame_ages
 from statecut.dynamics.sequences import varying_channels
+from statecut.dynamics.spikes import without_spikes
 from statecut.kernels.paper_clustering import motion_starts
 
-_LONGEST_BRIDGED_GAP = 3
 _MOST_DONORS = 2000
 
 
@@ -28,24 +28,10 @@ def cleaned(sequences: list[np.ndarray]) -> np.ndarray:
 
     Where scattered gaps spoil most frames, the short ones are bridged by straight lines.
     """
-    frames = np.concatenate(sequences)
-    ages = frame_ages(np.array([len(sequence) for sequence in sequences]))
-    inner = np.flatnonzero(ages >= 2) - 1
-    before, own, after = frames[inner - 1], frames[inner], frames[inner + 1]
-    medians = np.maximum(np.minimum(before, after), np.minimum(np.maximum(before, after), own))
-    low = np.fmin.reduce(medians, axis=0, initial=np.inf)
-    high = np.fmax.reduce(medians, axis=0, initial=-np.inf)
-    outside = np.maximum(low - own, own - high)
-    frames[inner[((outside > 2 * (high - low)) & (high > low)).any(axis=1)]] = np.nan
-    if np.isnan(frames).any(axis=1).mean() > 0.5:
-        tables = map(pd.DataFrame, np.split(frames, np.flatnonzero(ages == 0)[1:]))
-        for table, start in zip(tables, np.flatnonzero(ages == 0), strict=True):
-            forward, backward = (
-                table.interpolate(limit=_LONGEST_BRIDGED_GAP, limit_direction=way)
-                for way in ("forward", "backward")
-            )
-            frames[start : start + len(table)] = (forward + backward) / 2
-    return frames
+    arrays = [np.apply_along_axis(without_spikes, 0, sequence) for sequence in sequences]
+    if np.mean(np.concatenate([np.isnan(array).any(axis=1) for array in arrays])) > 0.5:
+        arrays = [np.apply_along_axis(bridge_short_gaps, 0, array) for array in arrays]
+    return np.ascontiguousarray(np.concatenate(arrays))
 
 
 def complete_steps(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:

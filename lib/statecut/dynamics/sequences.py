@@ -9,8 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from statecut.core.validation import check_count  # noqa: F401
-
 Result = TypeVar("Result")
 
 _NUMERIC_KINDS = "biuf"

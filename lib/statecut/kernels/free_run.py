@@ -31,3 +31,15 @@ def run_intervals(
                 total += F[c, column] * past[column]
             generated[k, c] = total if ages[t] > 0 else frames[t, c]
     return generated
+
+
+@kernel
+def squared_misses(generated: np.ndarray, targets: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Σ (generated - target)² for each version and channel of `targets[members]`, skipping NaN."""
+    totals = np.zeros(targets.shape[1:])
+    for k, t in enumerate(members):
+        for version in range(targets.shape[1]):
+            for c in range(targets.shape[2]):
+                miss = generated[k, c] - targets[t, version, c]
+                totals[version, c] += 0.0 if np.isnan(miss) else miss * miss
+    return totals
