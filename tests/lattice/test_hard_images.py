@@ -64,7 +64,9 @@ def test_borders_and_constant_or_copied_channels_do_no_harm(model, faces, covari
     assert min(rate(model, bordered), rate(model, padded)) >= rate(model, faces) - 0.1
 
 
-@every_model
+@pytest.mark.parametrize(
+    "model", [*ELASTIC, PixelGaussian(), LatticeHMM((10, 10), transitions="skip")], ids=repr
+)
 @pytest.mark.parametrize("shade", [0, 200])
 def test_a_blank_class_claims_only_blank_images(model, faces, shade):
     with_blanks = np.concatenate([faces, np.full_like(faces[:1], shade)])

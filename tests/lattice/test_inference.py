@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from reference import lattices as reference
+from statecut.kernels.dense_chain import forward_backward
 from statecut.kernels.gaussian_states import fit_log_rows
 from statecut.lattice.chains import linear_segmentation, new_chains
 from statecut.lattice.gaussians import Features, Gaussians
@@ -85,12 +86,15 @@ def test_tiles_and_bands_cover_lattices_of_any_size(height, width, most_states, 
     posteriors = [banded.posteriors(axis)[0] for axis in range(2)]
     expected = reference.state_sums(plain_features(image, False), posteriors)
     np.testing.assert_allclose(banded.sums()[0], expected, rtol=1e-4, atol=1e-4)
-    flat = (np.ones(1), np.ones((1, 1)), np.ones(1))
-    densities = reference.log_densities(image, model.means[:1, :1], model.covariances[:1, :1])
-    one_state = Gallery.of(model.weights()[None, :1, :1].copy(), [new_chains((1, 1), size)])
-    assert Alignments(Features.of(image[None]), one_state).sweep(1.0)[0] == pytest.approx(
-        reference.log_likelihood(densities, [flat, flat]), rel=1e-5
+    across = linear_segmentation(width, states[1])
+    lines = reference.line_emissions(reference.log_densities(image, *model), [None, across], 0)
+    with np.errstate(divide="ignore"):
+        start, moves, end = (0.1 * np.log(weights) for weights in chains[0])
+    exact = np.empty(lines.shape)
+    forward_backward(
+        start, moves, end, np.ascontiguousarray(0.1 * lines), exact, np.zeros_like(moves)
     )
+    np.testing.assert_allclose(posteriors[0], exact, atol=1e-3)
 
 
 def test_a_pair_does_not_depend_on_its_neighbours():

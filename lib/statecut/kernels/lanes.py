@@ -34,6 +34,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 _LANES = LanesType()
+_instruction: Callable[..., Callable[..., Any]] = intrinsic  # callers leave out the first argument
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
@@ -73,8 +74,8 @@ _define_operator(operator.truediv, "fdiv")
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The address of array[index], with zero for the indices left out. Nothing is checked."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
-        typed = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True))
+    if isinstance(index_type, types.Tuple | types.UniTuple):
+        typed = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type.types, strict=True))
     else:
         typed = [(values[1], index_type)]
     index = [context.cast(builder, *pair, types.intp) for pair in typed]
@@ -87,7 +88,7 @@ def _holds_singles(array: Any) -> bool:
     return array.dtype == types.float32 and array.layout == "C"
 
 
-@intrinsic
+@_instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     """The eight numbers that start at array[index]."""
 
@@ -98,7 +99,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return (_LANES(array, index), generate) if _holds_singles(array) else None
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write eight numbers, starting at array[index]."""
 
@@ -110,7 +111,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return (types.void(array, index, value), generate) if _holds_singles(array) else None
 
 
-@intrinsic
+@_instruction
 def repeat(_: Any, array: Any, index: Any) -> Any:
     """array[index] in every lane."""
 
@@ -121,7 +122,7 @@ def repeat(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), generate
 
 
-@intrinsic
+@_instruction
 def gather(_: Any, array: Any, index: Any, step: Any) -> Any:
     """Eight numbers that start at array[index] and lie `step` elements apart."""
 
@@ -136,13 +137,13 @@ def gather(_: Any, array: Any, index: Any, step: Any) -> Any:
     return (_LANES(array, index, types.intp), generate) if _holds_singles(array) else None
 
 
-@intrinsic
+@_instruction
 def spread(_: Any, number: Any) -> Any:
     """A number in every lane."""
     return _LANES(number), _lane_by_lane(lambda builder, vector: vector)
 
 
-@intrinsic
+@_instruction
 def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a < b, and `otherwise` in the rest."""
 
@@ -152,7 +153,7 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(a, b, then, otherwise), _lane_by_lane(emit)
 
 
-@intrinsic
+@_instruction
 def _shift_into_exponent(_: Any, value: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         bits = builder.shl(builder.bitcast(value, _INTEGERS), _INTEGERS(23))

@@ -59,7 +59,7 @@ def new_chains(
     topologies = [transitions] * axes if isinstance(transitions, str) or is_matrix else transitions
     ends = free_end if np.iterable(free_end) else [free_end] * axes
     for name, values in (("transitions", topologies), ("free_end", ends)):
-        if not np.iterable(values) or len(values) != axes:
+        if not np.iterable(values) or len(list(values)) != axes:
             raise ValueError(f"{name} needs one setting for all axes, or one for each of {axes}.")
     return tuple(map(new_chain, states, size, topologies, map(bool, ends)))
 

@@ -1,6 +1,7 @@
 """Paper B's "Emb-V" and "Emb-H": embedded (pseudo 2-D) HMMs, trained by exact EM."""
 
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,7 @@ class EmbeddedHMM(ImageModel):
     Attributes:
         means_, covariances_: each state's, laid out like the image.
         super_chain_, chains_: the super chain, and the chain of each super-state.
+        super_axis_: 0 for vertical super-states, 1 for horizontal.
         history_: the log-likelihood at each iteration, and why training stopped.
     """
 
@@ -72,7 +74,8 @@ class EmbeddedHMM(ImageModel):
         batches = standard_batches(checked, units, _BATCH_VALUES)
 
         grid = Gallery.of(gaussians.weights()[None], [chains])
-        sums = sum(Alignments(Features.of(own, gaussians.full), grid).sums()[0] for own in batches)
+        linear = (Alignments(Features.of(batch, gaussians.full), grid) for batch in batches)
+        sums = reduce(add, (aligned.sums()[0] for aligned in linear))
         tables = log_tables([chains[1 - axis]] * states[axis] + [chains[axis]])
         counts = np.zeros_like(tables)
 
@@ -82,7 +85,7 @@ class EmbeddedHMM(ImageModel):
             refit_chains(tables, counts)
             results = map_threads(partial(_e_step, gaussians, tables, axis, True), batches)
             scores, all_sums, all_counts = zip(*results, strict=True)
-            sums, counts = sum(all_sums), sum(all_counts)
+            sums, counts = reduce(add, all_sums), reduce(add, all_counts)
             log_likelihood = np.concatenate(scores).sum()
             return log_likelihood, log_likelihood
 
@@ -90,18 +93,19 @@ class EmbeddedHMM(ImageModel):
         history = iterate(step, [1.0], self.max_iter, tolerance)
         fitted = chains_of(tables, [states[1 - axis]] * states[axis] + [states[axis]])
         self.chains_, self.super_chain_ = fitted[:-1], fitted[-1]
+        self.super_axis_ = axis
         self._set_gaussians(gaussians, units)
         self._set_history(history, units.log_jacobian(checked).sum())
         return self
 
     def score_samples(self, images: Any) -> np.ndarray:
         """The exact log-likelihood of each image."""
-        checked, axis = self._check_like_training(images), self._super_axis()
+        checked, axis = self._check_like_training(images), self.super_axis_
         chains = [self.super_chain_, self.chains_[0]]
         check_lengths(chains[::-1] if axis else chains, checked)
         gaussians, units = self._standard_gaussians()
         e_step = partial(_e_step, gaussians, log_tables([*self.chains_, chains[0]]), axis, False)
-        scores = map_images(lambda batch: e_step(batch)[0], checked, units, _BATCH_VALUES)
+        scores: list[float] = map_images(lambda own: e_step(own)[0], checked, units, _BATCH_VALUES)
         return scores + units.log_jacobian(checked)
 
     def _super_axis(self) -> int:

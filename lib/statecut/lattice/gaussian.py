@@ -1,9 +1,11 @@
 """Paper B's "Gauss": an independent Gaussian at each pixel, with no states to move."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
+from statecut.core.validation import check_count
 from statecut.lattice.gaussians import pixel_features
 from statecut.lattice.image_model import BATCH_VALUES, ImageModel, map_images
 from statecut.lattice.images import Units, check_images, same_size_batches
@@ -29,7 +31,10 @@ class PixelGaussian(ImageModel):
         self.n_axes = n_axes
 
     def fit(self, images: Any, y: None = None) -> Self:
-        checked = check_images(images, self.n_axes or _count_axes(images))
+        if isinstance(images, Iterator):  # counting axes would use up the first image
+            images = list(images)
+        n_axes = _count_axes(images) if self.n_axes is None else check_count("n_axes", self.n_axes)
+        checked = check_images(images, n_axes)
         size = checked[0].shape[:-1]
         _check_size(checked, size)
         gaussians, units = self._first_gaussians(size, checked), Units.of(checked)
@@ -56,7 +61,7 @@ class PixelGaussian(ImageModel):
 
 
 def _count_axes(images: Any) -> int:
-    shape = np.shape(images[0]) if np.iterable(images) and len(images) else ()
+    shape = np.shape(next(iter(images), ())) if np.iterable(images) else ()
     return max(2, len(shape) - (len(shape) > 2 and shape[-1] <= _MOST_CHANNELS))
 
 

@@ -43,7 +43,7 @@ class ImageModel(Model):
         if self.covariance not in ("diagonal", "full"):
             raise ValueError(f"covariance must be 'diagonal' or 'full', not {self.covariance!r}.")
         floor = self.variance_floor
-        if not isinstance(floor, Real) or not LEAST_VARIANCE <= floor < np.inf:
+        if not isinstance(floor, Real) or not LEAST_VARIANCE <= float(floor) < np.inf:
             raise ValueError(f"variance_floor must be {LEAST_VARIANCE} or more, not {floor!r}.")
         channels = images[0].shape[-1]
         full = self.covariance == "full" and channels > 1
@@ -109,7 +109,9 @@ def _squared(scale: np.ndarray, full: bool) -> np.ndarray:
 
 def check_states(n_states: Any) -> tuple[int, ...]:
     states = tuple(n_states) if np.iterable(n_states) else ()
-    if not states or not all(isinstance(n, Integral) and 1 <= n <= MOST_STATES for n in states):
+    if not states or not all(
+        isinstance(n, Integral) and 1 <= int(n) <= MOST_STATES for n in states
+    ):
         raise ValueError(
             f"n_states needs a whole number from 1 to {MOST_STATES} for each axis, "
             f"such as (32, 32), not {n_states!r}."
@@ -119,7 +121,7 @@ def check_states(n_states: Any) -> tuple[int, ...]:
 
 def check_stopping(max_iter: Any, tol: Any) -> None:
     check_count("max_iter", max_iter)
-    if tol is not None and not (isinstance(tol, Real) and tol >= 0):
+    if tol is not None and not (isinstance(tol, Real) and float(tol) >= 0):
         raise ValueError(f"tol must be None or a number, at least 0, not {tol!r}.")
 
 

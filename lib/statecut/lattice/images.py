@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_FARTHEST = 1e6  # standard deviations; the squares of such values still sum in single precision
+_FARTHEST = 1e4  # standard deviations; farther still, rounding would swamp the posteriors
 
 
 def check_each_image(images: Any, n_axes: int = 2) -> list[np.ndarray]:
@@ -67,7 +67,7 @@ class Units(NamedTuple):
     def of(cls, images: Sequence[np.ndarray]) -> "Units":
         pixels = [image.reshape(-1, image.shape[-1]) for image in images]
         count = sum(map(len, pixels))
-        centre = sum(own.sum(axis=0, dtype=float) for own in pixels) / count
+        centre = np.sum([own.sum(axis=0, dtype=float) for own in pixels], axis=0) / count
         scale = np.sqrt(sum(((own - centre) ** 2).sum(axis=0) for own in pixels) / count)
         # A constant channel has no spread of its own, so its scale follows the data's magnitude.
         varies = np.any([(own != pixels[0][0]).any(axis=0) for own in pixels], axis=0)

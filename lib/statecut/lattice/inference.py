@@ -68,7 +68,7 @@ def _geometry(
     constants = np.zeros((len(size), areas.max()), np.uint32)
     room = prod(size) if len(size) == 1 else 0
     for axis in range(len(size)):
-        constants[axis, : areas[axis]] = places.take(0, axis)[..., 0].ravel()
+        constants[axis, : areas[axis]] = np.moveaxis(places, axis, 0)[0, ..., 0].ravel()
         left = prod(size)
         for other in range(len(size)):
             if other != axis:

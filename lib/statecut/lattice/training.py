@@ -1,8 +1,9 @@
 """Variational EM and DAEM (sections 4 and 5), and the loop that the embedded HMM shares."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
 from math import prod
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def refit_chains(tables: np.ndarray, counts: np.ndarray) -> None:
 
 def iterate(
     step: Callable[[float], tuple[float, float]],
-    betas: Sequence[float],
+    betas: Iterable[float],
     max_iter: int,
     tolerance: float | None,
 ) -> History:
@@ -76,7 +77,7 @@ def train_lattice(
     batches: Sequence[Features],
     gaussians: Gaussians,
     chains: Sequence[Chain],
-    betas: Sequence[float],
+    betas: Iterable[float],
     floor: float,
     max_iter: int,
     tolerance: float | None,
@@ -88,7 +89,7 @@ def train_lattice(
         Alignments(features, gallery, start=_first_posteriors(features, chains))
         for features in batches
     ]
-    sums = sum(map_threads(lambda batch: batch.sums()[0], aligned))
+    sums = reduce(add, map_threads(lambda batch: batch.sums()[0], aligned))
     counts = np.zeros_like(tables)
     possible = np.isfinite(tables)
 
@@ -98,7 +99,7 @@ def train_lattice(
         weights[:] = gaussians.weights()
         refit_chains(tables, counts)
         results = map_threads(partial(_expect, beta), aligned)
-        objective, sums, counts = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
+        objective, sums, counts = (reduce(add, parts) for parts in zip(*results, strict=True))
         if beta == 1:
             return objective, objective
         energy = np.vdot(sums, weights) + counts[possible] @ tables[possible]

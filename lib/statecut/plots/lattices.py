@@ -33,7 +33,7 @@ def plot_image(image: ArrayLike, ax: Axes | None = None, title: str | None = Non
 
 def plot_means(model: ImageModel, ax: Axes | None = None, title: str | None = None) -> Axes:
     """The states' means as a picture, as in figure 2. Of a volume, the middle slice."""
-    means = model._gaussians().means
+    means = model.means_[..., None] if model.n_channels_ == 1 else model.means_
     while means.ndim > 3:
         means = means[len(means) // 2]
     return plot_image(means if means.ndim == 3 else means[None], ax, title)
@@ -49,7 +49,8 @@ def plot_alignment(
     """The lattice over an image: a line before each `every`-th state, by default about eight."""
     box = _flat_box(alignment.box)
     ax = plot_image(image, ax, title)
-    for axis, draw in enumerate([ax.hlines, ax.vlines]):
+    for axis in range(2):
+        draw = ax.vlines if axis else ax.hlines
         step = every or max(1, round(alignment.posteriors[axis].shape[1] / 8))
         cuts = alignment.grid[axis][1:-1]
         bands = alignment.states[axis] // step
