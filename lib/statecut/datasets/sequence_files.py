@@ -15,7 +15,7 @@ from statecut.datasets.tables.text import read_text_table
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab")
+SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab", *WORKBOOK_SUFFIXES, *ARRAY_SUFFIXES)
 
 
 def read_sequence(

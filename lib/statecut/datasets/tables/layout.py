@@ -57,7 +57,8 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
         if 2 * count(row, "number") > len(numeric) and not count(row, "text")
     )
     plain = next((row for row in plain_rows if not _above_coords(rows, row)), len(rows) - 1)
-    if _numbers_the_columns(rows[plain], rows[plain + 1 :]):
+    has_header = any(len(rows[row]) >= width and all(rows[row][1:]) for row in range(plain))
+    if not has_header and _numbers_the_columns(rows[plain], rows[plain + 1 :]):
         return Layout(plain + 1, plain, width, None, numeric)
     first = next((row + 1 for row in reversed(range(plain)) if is_words(row)), 0)
     while first < plain and len(rows[first]) == 1 < width:  # a year or a number as a title

@@ -162,8 +162,8 @@ def _blank_doubted(
     judged = defaultdict(list)
     for name in signal:
         words = words_of(name)
-        # All but one word, so that nose_likelihood leaves nose_tip_x alone.
-        for subject in {(), *(tuple(words[:k] + words[k + 1 :]) for k in range(len(words)))}:
+        # The name with at most one word less, so that nose_likelihood leaves nose_tip_x alone.
+        for subject in {(), *(tuple(words[:k] + words[k + 1 :]) for k in range(len(words) + 1))}:
             judged[subject].append(name)
     lost = 0
     for judge, doubted in doubts.items():

@@ -1,0 +1,90 @@
+"""A hybrid system together with the preprocessing that it was fitted behind."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from statecut.core.model import Model
+from statecut.dynamics.hybrid import HybridSystem
+from statecut.dynamics.preprocessing import KeypointAligner, SequencePCA
+from statecut.dynamics.sequences import Sequences, as_sequences
+
+_FEWEST_TO_REDUCE = 12
+_MOST_COMPONENTS = 24
+_FRAMES_A_COMPONENT = 40
+
+
+class RecordingSegmenter(Model):
+    """Channels by name, then alignment, PCA and a `HybridSystem`, saved as one model.
+
+    Parameters
+    ----------
+    system : the `HybridSystem` to clone and fit. None is its default.
+    align : whether to remove each frame's position, rotation and size, by `KeypointAligner`.
+    anchors : the points to align by. Giving them turns `align` on.
+    components : for `SequencePCA`, or None for no PCA. "auto" reduces standardised channels only
+        where they are many: to at most 24 components, and one for every 40 frames.
+    reading : options of `read_sequence` under which the data was read, kept for reading more.
+    """
+
+    def __init__(
+        self,
+        system: HybridSystem | None = None,
+        align: bool = False,
+        anchors: Sequence[str | int] | None = None,
+        components: int | float | str | None = "auto",
+        reading: dict[str, Any] | None = None,
+    ) -> None:
+        self.system = system
+        self.align = align
+        self.anchors = anchors
+        self.components = components
+        self.reading = reading
+
+    def fit(self, sequences: Any, y: object = None) -> Self:
+        given = as_sequences(sequences, allow_missing=True)
+        aligner = KeypointAligner(self.anchors) if self.align or self.anchors else None
+        steps = [step for step in (aligner, self._reduction(given)) if step is not None]
+        for step in steps:
+            sequences = step.fit_transform(sequences)
+        self.system_ = clone(self.system or HybridSystem()).fit(sequences)
+        self.steps_, self.channel_names_ = steps, given.names
+        return self
+
+    def transform(self, sequences: Any) -> Any:
+        """What `system_` sees. Columns that the model was not fitted on are dropped."""
+        check_is_fitted(self)
+        several = isinstance(sequences, list | tuple)
+        sequences = list(map(self._chosen, sequences)) if several else self._chosen(sequences)
+        for step in self.steps_:
+            sequences = step.transform(sequences)
+        return sequences
+
+    def predict(self, sequences: Any) -> Any:
+        prepared = self.transform(sequences)
+        return self.system_.predict(prepared)
+
+    def predict_proba(self, sequences: Any) -> Any:
+        prepared = self.transform(sequences)
+        return self.system_.predict_proba(prepared)
+
+    def _reduction(self, given: Sequences) -> SequencePCA | None:
+        if not isinstance(self.components, str):
+            return SequencePCA(self.components) if self.components else None
+        if self.components != "auto":
+            raise ValueError(f"components must be a number, None or 'auto': {self.components!r}.")
+        most = min(_MOST_COMPONENTS, max(2, int(given.lengths.sum()) // _FRAMES_A_COMPONENT))
+        is_wide = given.n_channels > max(most, _FEWEST_TO_REDUCE)
+        return SequencePCA(most, standardise=True) if is_wide else None
+
+    def _chosen(self, sequence: Any) -> Any:
+        names = self.channel_names_
+        has_all = isinstance(sequence, pd.DataFrame) and names and set(names) <= set(sequence)
+        return sequence[names] if has_all else sequence
+
+    def _summary(self) -> dict[str, object]:
+        parts = (*self.steps_, self.system_)
+        return {caption: value for part in parts for caption, value in part._summary().items()}

@@ -1,0 +1,165 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from saved_models import CASES, VERSION_1, inputs
+from sklearn.exceptions import NotFittedError
+
+import statecut
+from statecut import LatticeClassifier, LatticeHMM, LinearSystem, PixelGaussian, load
+from statecut.core import saving
+from statecut.core.model import Model
+
+DATA = inputs()
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    description = json.loads(entries["model.json"])
+    change(description)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (entries | {"model.json": json.dumps(description)}).items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.fixture
+def saved(tmp_path):
+    LinearSystem([[0.5, 0.1], [0, 0.3]]).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_loaded_model_answers_exactly_as_before(name, tmp_path):
+    case, path = CASES[name], tmp_path / "Zoë's model.v2"
+    model = case.fit(DATA[case.data])
+    model.save(path)
+    loaded = load(path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert type(loaded) is type(model)
+    np.testing.assert_array_equal(*(case.ask(one, DATA[case.data]) for one in (loaded, model)))
+    assert loaded._repr_html_() == model._repr_html_()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_files_of_version_1_still_give_their_answers(name):
+    with np.load(VERSION_1 / "answers.npz") as stored:
+        data, expected = (DATA | dict(stored))[CASES[name].data], stored[name]
+    answer = CASES[name].ask(load(VERSION_1 / f"{name}.statecut"), data)
+    np.testing.assert_allclose(answer, expected, rtol=2e-3, atol=1e-5)  # processors round apart
+
+
+def test_version_1_has_a_file_of_every_public_model():
+    public = [getattr(statecut, name) for name in statecut.__all__]
+    models = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Model)}
+    assert models <= {type(load(path)) for path in VERSION_1.glob("*.statecut")}
+
+
+@pytest.mark.parametrize(
+    "labels", [[1, 1, 7, 7], np.array(["a", "a", "=b", "=b"], object), pd.Series(list("xxyy"))]
+)
+def test_labels_keep_their_type(labels, tmp_path):
+    model = LatticeClassifier(PixelGaussian()).fit(DATA["faces"], labels)
+    model.save(tmp_path / "model")
+    predicted = load(tmp_path / "model").predict(DATA["faces"])
+    np.testing.assert_array_equal(predicted, model.predict(DATA["faces"]), strict=True)
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
+def test_a_random_generator_goes_on_where_it_was(make, tmp_path):
+    model = LinearSystem(0.5)
+    model.random_state = make(3)
+    model.random_state.normal()
+    model.save(tmp_path / "model")
+    assert load(tmp_path / "model").random_state.normal() == model.random_state.normal()
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+        lambda inner: (
+            st.lists(inner) | st.tuples(inner) | st.dictionaries(st.integers() | st.text(), inner)
+        ),
+        max_leaves=8,
+    )
+)
+def test_plain_state_comes_back_as_it_was(tmp_path_factory, state):
+    model, path = LinearSystem(0.5), tmp_path_factory.getbasetemp() / "plain"
+    model.state_ = state
+    model.save(path)
+    assert repr(load(path).state_) == repr(state)
+
+
+def test_any_damage_is_either_reported_or_harmless(saved):
+    whole, expected = saved.read_bytes(), repr(load(saved))
+    for place in range(0, len(whole), 3):
+        saved.write_bytes(whole[:place])
+        with pytest.raises(ValueError, match="model is damaged"):
+            load(saved)
+        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x11]) + whole[place + 1 :])
+        try:
+            assert repr(load(saved)) == expected
+        except ValueError as error:
+            assert "model is damaged" in str(error)
+
+
+def test_a_newer_file_asks_for_an_upgrade(saved):
+    with pytest.raises(ValueError, match="newer statecut, in format version 2"):
+        load(rewritten(saved, lambda description: description.update(version=2, model={"?": 0})))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "pathlib.Path",
+        "statecut.reports.planning.Run",
+        "statecut.dynamics.system.as_sequences",
+        "statecut.dynamics.system.Model",
+    ],
+)
+def test_only_model_classes_are_built(saved, name):
+    path = rewritten(saved, lambda description: description.update(model={"object": [name, {}]}))
+    with pytest.raises(ValueError, match="not one of statecut's model classes"):
+        load(path)
+
+
+def test_a_pickle_and_another_kind_of_model_are_refused(saved):
+    with pytest.raises(ValueError, match="holds a LinearSystem, not a LatticeHMM"):
+        load(saved, LatticeHMM)
+    saved.write_bytes(pickle.dumps(LinearSystem(0.5)))
+    with pytest.raises(ValueError, match="not a statecut model"):
+        load(saved)
+
+
+def test_a_failed_save_keeps_the_earlier_file(saved, monkeypatch):
+    def full_disk(*arguments, **options):
+        raise OSError("No space left on device")
+
+    before, unsavable = saved.read_bytes(), LinearSystem(0.5)
+    unsavable.hook = print
+    with pytest.raises(TypeError, match="cannot be saved"):
+        unsavable.save(saved)
+    with pytest.raises(NotFittedError):
+        PixelGaussian().save(saved)
+    monkeypatch.setattr(saving, "write_array", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        LinearSystem(0.9).save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_the_notebook_summary_keeps_text_as_text():
+    class Summarised(PixelGaussian):
+        def _summary(self):
+            return {"<a>": "<b>", "<i>": pd.DataFrame({"<u>": ["<s>"]})}
+
+    assert "not fitted" in Summarised()._repr_mimebundle_()["text/html"]
+    html = Summarised().fit(DATA["faces"])._repr_mimebundle_()["text/html"]
+    assert all(f"&lt;{tag}&gt;" in html for tag in "abius")
