@@ -35,6 +35,10 @@ def check(source: str, full: bool, scratch: Path) -> None:
     else:
         call("pip", "install", *quietly, f"git+{CHECKOUT.as_uri()}")
 
+    (package,) = scratch.glob("venv/lib/*/site-packages/statecut")
+    for path in (package, *package.rglob("*")):  # as where an administrator has installed it
+        path.chmod(path.stat().st_mode & ~0o222)
+
     call("statecut", "copy", "mine")
     shipped = CHECKOUT / "notebooks"
     for notebook in (*shipped.glob("*.ipynb"), *shipped.glob("lessons/*.ipynb")):

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from saved_models import CASES, VERSION_1, inputs
 from sklearn.exceptions import NotFittedError
 
 import statecut
+from saved_models import CASES, VERSION_1, inputs
 from statecut import LatticeClassifier, LatticeHMM, LinearSystem, PixelGaussian, load
 from statecut.core import saving
 from statecut.core.model import Model

@@ -295,6 +295,8 @@ def test_npy_files_of_one_two_and_three_axes(tmp_path):
     np.testing.assert_array_equal(read(VALUES[:, 0]), VALUES[:, :1])
     np.testing.assert_array_equal(read(VALUES.T.astype(">f8"), transposed=True), VALUES)
     assert list(read(VALUES.reshape(-1, 2, 2))) == ["x_0", "y_0", "x_1", "y_1"]
+    with pytest.raises(ValueError, match="set `transposed`"):
+        read(np.ones((3, 500)))
     with pytest.raises(ValueError, match="not a NumPy file of numbers"):
         read(np.array([{}], dtype=object))
 

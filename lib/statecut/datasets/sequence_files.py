@@ -90,6 +90,8 @@ def _read_table(
         raise ValueError("HDF5 is not read. Have the tracker write CSV (save_as_csv=True).")
     if suffix in ARRAY_SUFFIXES:
         return read_arrays(file, part, transposed)
+    if transposed:
+        raise ValueError("only NumPy and MATLAB arrays can be `transposed`. A row is one frame.")
     if suffix in WORKBOOK_SUFFIXES:
         return read_workbook(file, part, decimal, label)
     encodings = [encoding] if encoding else ["utf-8", "cp1252", "latin-1"]

@@ -1,6 +1,7 @@
 """The `statecut` command."""
 
 import argparse
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -81,6 +82,7 @@ def _run(options: argparse.Namespace) -> int:
     if options.jobs is not None and options.jobs < 1:
         raise UsageError("--jobs must be at least 1.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are told below
 
     # jsonschema would spend over a second on this grammar of URLs, which no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
@@ -94,7 +96,7 @@ def _run(options: argparse.Namespace) -> int:
         sweep=sweep,
         out=options.out,
         jobs=options.jobs,
-        announce=tqdm.write,
+        announce=tqdm.write if sys.stderr.isatty() else print,
     )
     failures = [report for report in reports if report.error]
     for report in failures:

@@ -66,8 +66,9 @@ def stop_kernels() -> None:
 
 
 def _progress_bar(name: str) -> dict[str, Any]:
-    seconds = 1 if sys.stderr.isatty() else 20  # a log has no use for a lively bar
-    return {"desc": name, "leave": False, "delay": seconds, "mininterval": seconds / 2}
+    """A log gets a bar only for long work, on one line and seldom redrawn."""
+    pace = {"delay": 1} if sys.stderr.isatty() else {"delay": 20, "mininterval": 10, "position": 0}
+    return {"desc": name, "leave": False, "bar_format": "{l_bar}{bar:30}| {elapsed}"} | pace
 
 
 def _kernel_manager(output_folder: Path) -> type[AsyncKernelManager]:

@@ -33,8 +33,8 @@ def index_page(folder: Path) -> str | None:
     return templates.get_template("index.html").render(title="Reports", runs=runs, sweeps=sweeps)
 
 
-def comparison_page(title: str, swept: Sequence[str], reports: Sequence["Report"]) -> str:
-    """A column a run and a row a metric, those that differ first."""
+def comparison_page(title: str, swept: list[str], reports: Sequence["Report"]) -> str:
+    """A row a run and a column a metric. Metrics that do not vary are listed apart."""
     columns = [dict(_scalars(report.metrics)) for report in reports]
     names = dict.fromkeys(name for column in columns for name in column)
     differing, shared = {}, {}

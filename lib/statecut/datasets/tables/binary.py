@@ -128,9 +128,9 @@ def _flatten(variables: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
 def _channels(matrix: np.ndarray) -> dict[str, np.ndarray]:
     if matrix.size == 0:
         raise ValueError(f"its array is empty: the shape is {matrix.shape}.")
-    if matrix[0].size > MOST_COLUMNS:
+    if matrix[0].size > min(MOST_COLUMNS, max(100, 10 * len(matrix))):
         raise ValueError(
-            f"its array of shape {matrix.shape} has more than {MOST_COLUMNS:,} channels. "
+            f"its array of shape {matrix.shape} has too many channels for (frames, channels). "
             "If the frames run along the columns, set `transposed`."
         )
     if matrix.ndim == 3 and matrix.shape[2] in (2, 3):
