@@ -21,3 +21,4 @@ def test_simulated_systems(tmp_path):
 def test_eye_motion(tmp_path):
     metrics = metrics_of("eye_motion", tmp_path)
     assert metrics["claims"][0]["holds"] is True
+    assert metrics["n_systems"] > 1

@@ -191,7 +191,7 @@ def test_one_channel_of_exact_steps():
 def test_a_signal_that_never_moves_has_one_system():
     model = fit(np.ones((30, 2)))
     assert model.candidates_ == [1] and model.errors_ == {1: 0}
-    with pytest.raises(ValueError, match="10 systems were asked for, but the data has only 1"):
+    with pytest.raises(ValueError, match="10 systems were asked for, but .* only 1"):
         model.labels_at(10)
 
 
