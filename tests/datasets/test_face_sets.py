@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from generated_xm2vts import write_xm2vts
 from statecut.datasets.face_protocol import Box, jittered, jittered_views, split_shots, view
 from statecut.datasets.orl import orl_faces
 from statecut.datasets.xm2vts import xm2vts_views
@@ -46,22 +46,6 @@ def test_folds_test_every_shot_once_and_never_train_on_it():
         np.testing.assert_array_equal(split.train_images.ravel() // 8, split.train_labels)
         np.testing.assert_array_equal(split.test_images.ravel() // 8, split.test_labels)
     assert sorted(np.ravel([split.test_images for split in splits])) == list(range(40))
-
-
-def write_xm2vts(folder, subjects):
-    """Full-size photographs of two bright eyes, at another place and distance in each."""
-    rng = np.random.default_rng(0)
-    eyes = {}
-    for subject in subjects:
-        (folder / "frontal" / subject).mkdir(parents=True)
-        for name in [f"{subject}_{session}_{shot}" for session in "1234" for shot in "12"]:
-            x, y, half = rng.integers([310, 240, 44], [390, 300, 58])
-            eyes[name] = (x - half, y, x + half, y)
-            photograph = Image.new("RGB", (720, 576))
-            for eye in (x - half, x + half):
-                ImageDraw.Draw(photograph).circle((eye, y), 15, "white")
-            photograph.save(folder / "frontal" / subject / f"{name}.ppm")
-    return eyes
 
 
 def spread_of_eyes(views):

@@ -36,7 +36,7 @@ class Metric(NamedTuple):
         residuals = descriptions - means[classes]
         centre = means.mean(axis=0)
         weights = np.ones((*centre.shape[:-1], 1), np.float32)
-        if not whiten:
+        if not whiten or not residuals.any():
             return cls(centre, weights, mirror, [])
         within = np.einsum("nijc,nijc->ij", residuals, residuals) / len(residuals)
         between = means.var(axis=0).sum(axis=-1)

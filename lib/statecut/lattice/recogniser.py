@@ -66,11 +66,10 @@ class Recogniser(NamedTuple):
             map_jobs(lambda job: describer.with_copies(job[1], (job[0], 0)), batches, "aligning")
         )
 
-        choices = [True, False] if mirror == "auto" else [bool(mirror)]
-        mirrors, sharpness, threshold = calibrate(described, classes, choices, whiten)
-        described, classes = np.concatenate(described), classes.repeat(1 + describer.n_copies)
         with serial_blas:
-            metric = Metric.learn(described, classes, mirrors, whiten)
+            mirror, sharpness, threshold = calibrate(described, classes, mirror, whiten)
+            described, classes = np.concatenate(described), classes.repeat(1 + describer.n_copies)
+            metric = Metric.learn(described, classes, mirror, whiten)
 
         means = dict(zip(sample, class_means(described, classes), strict=True))
         rest = {c: own for c, own in enumerate(groups) if len(own) > len(sample.get(c, ()))}

@@ -60,13 +60,14 @@ def plot_roc(trials: Mapping[str, tuple[ArrayLike, ArrayLike]], ax: Axes | None 
     ax = axes(ax)
     for name, scores in trials.items():
         accepted, rejected = error_tradeoff(*scores)
-        equal = equal_error_rate(*scores)
-        (line,) = ax.plot(accepted, 1 - rejected, label=f"{plain(name)}: equal error {equal:.1%}")
+        equal, first = equal_error_rate(*scores), np.count_nonzero(accepted == 0) - 1
+        label = f"{plain(name)}: equal error {equal:.1%}"
+        (line,) = ax.plot(accepted[first:], 1 - rejected[first:], label=label)
         ax.plot(equal, 1 - equal, "o", color=line.get_color(), markersize=4, clip_on=False)
     ax.set_xscale("symlog", linthresh=1e-3, linscale=0.3)
     ax.set(xlabel="strangers accepted", ylabel="enrolled people accepted", xlim=(0, 1))
     ax.set_xticks([0, 1e-3, 1e-2, 1e-1, 1], ["0", "0.1%", "1%", "10%", "100%"])
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend(loc="lower right")
     return ax
 
@@ -79,9 +80,9 @@ def plot_ranks(
     for name, own in scores.items():
         rates = rank_rates(own, columns)[:most]
         ax.plot(np.arange(1, len(rates) + 1), rates, marker="o", markersize=4, label=plain(name))
-    ax.set(xlabel="rank", ylabel="right person at this rank or better")
+    ax.set(xlabel="rank", ylabel="found by this rank")
     ax.locator_params(axis="x", integer=True)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend(loc="lower right")
     return ax
 

@@ -1,0 +1,102 @@
+"""The tables of docs/recognition.md: the default's errors beside OpenCV's recognisers.
+
+    python benchmarks/accuracy_faces.py [FIRST_SEED]
+
+The default's settings were chosen on other seeds than these.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+
+import harder_faces
+import numpy as np
+import pandas as pd
+from opencv_peers import OpenCV
+
+from statecut import LatticeClassifier, PixelGaussian
+from statecut.datasets.digits import stretched_digits
+from statecut.datasets.face_protocol import Split, jittered_views, split_shots
+from statecut.datasets.orl import orl_faces
+from statecut.lattice.evaluation import calibration_error, equal_error_rate, recognition_rates
+
+OURS = "default"
+RECOGNISERS = {
+    OURS: LatticeClassifier(),
+    "Gauss": LatticeClassifier(PixelGaussian()),
+    "eigenfaces": OpenCV("Eigen"),
+    "Fisherfaces": OpenCV("Fisher"),
+    "LBPH": OpenCV(),
+    "LBPH r2 4×4": OpenCV(settings=(2, 8, 4, 4)),
+    "LBPH r3 3×3": OpenCV(settings=(3, 8, 3, 3)),
+}
+CHANGES: dict[str, Callable] = {
+    "on clutter, at 60% to 90% of each side": harder_faces.cluttered,
+    "size varies by half": harder_faces.resized,
+    "turned and rolled": harder_faces.turned,
+    "lit from the side": harder_faces.side_lit,
+    "inner face, 40 × 30 pixels": harder_faces.tiny,
+}
+
+
+def split_of(photographs: np.ndarray, n_train: int, jitter: float, seed: int) -> Split:
+    return split_shots(jittered_views(photographs, jitter, seed), n_train, 1, seed)[0]
+
+
+def conditions(seeds: range) -> Iterator[tuple[str, list[Split]]]:
+    faces = orl_faces()
+    for n_train, jitter in [(7, 0), (7, 1), (7, 2), (3, 1), (3, 2), (1, 1)]:
+        splits = [split_of(faces, n_train, jitter, seed) for seed in seeds]
+        yield f"ORL, jitter {jitter} | {n_train}", splits
+    for name, change in CHANGES.items():
+        changed = np.clip(change(np.concatenate(faces), np.random.default_rng(seeds[0])), 0, 255)
+        changed = changed.astype(np.uint8).reshape(40, 10, *changed.shape[1:])
+        yield f"{name} | 3", [split_of(changed, 3, 0, seed) for seed in seeds[:2]]
+    yield (
+        "100 composite people, jitter 1 | 3",
+        [split_of(harder_faces.many_subjects(100), 3, 1, seeds[0])],
+    )
+    images, labels = stretched_digits(seeds[0])
+    images = (images * 15.9).astype(np.uint8)
+    yield (
+        "stretched digits | about 30",
+        [Split(images[:300], labels[:300], images[300:], labels[300:])],
+    )
+
+
+def print_errors(seeds: range) -> None:
+    print("| images | training images a class | tests | default | best peer | which |")
+    for name, splits in conditions(seeds):
+        rates = recognition_rates(RECOGNISERS, {name: splits}).loc[name]
+        errors = 1 - rates["rate"]
+        peer = errors.drop(OURS).idxmin()
+        cells = [
+            name,
+            f"{rates.tested[OURS]:,}",
+            f"{errors[OURS]:.1%}",
+            f"{errors[peer]:.1%}",
+            peer,
+        ]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def trust(n_train: int, seed: int) -> dict[str, float]:
+    """With 30 people enrolled and 10 strangers, at jitter 1."""
+    people = np.random.default_rng(seed).permutation(orl_faces())
+    split = split_of(people[:30], n_train, 1, seed)
+    strangers = np.concatenate(jittered_views(people[30:], 1, seed))
+    classifier = LatticeClassifier().fit(*split[:2])
+    known, unknown = map(classifier.class_scores, (split.test_images, strangers))
+    return {
+        "calibration error": calibration_error(classifier.predict_proba(split[2]), split[3]),
+        "equal error, claims": equal_error_rate(known[np.arange(len(known)), split[3]], unknown),
+        "equal error, best score": equal_error_rate(known.max(axis=1), unknown.max(axis=1)),
+        "enrolled, rejected": np.mean(known.max(axis=1) < classifier.threshold_),
+        "strangers, accepted": np.mean(unknown.max(axis=1) >= classifier.threshold_),
+    }
+
+
+if __name__ == "__main__":
+    first = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    print_errors(range(first, first + 5))
+    means = {n: pd.DataFrame(trust(n, first + i) for i in range(10)).mean() for n in (1, 3, 5)}
+    print(pd.DataFrame(means).rename_axis(columns="training images").round(3))
