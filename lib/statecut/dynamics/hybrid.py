@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
 from statecut.core.threads import map_jobs, serial_blas
+from statecut.core.validation import check_count
 from statecut.dynamics.channels import Channels
 from statecut.dynamics.evidence.search import best_counts
 from statecut.dynamics.evidence.weight import stated_weight
-from statecut.core.validation import check_count
 from statecut.dynamics.sequences import Sequences, as_sequences
 from statecut.dynamics.switching import decoding, starts
 from statecut.dynamics.switching.automaton import Automaton
@@ -23,6 +23,7 @@ from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.live import Forecast, LiveFilter
 from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.systems import lag_count
 from statecut.dynamics.switching.training import History, run_em
 from statecut.dynamics.system import LinearSystem
 
@@ -41,7 +42,8 @@ class HybridSystem(Model):
     ----------
     n_systems : how many systems, or "auto" for the count with most evidence.
     init : "clustering", "random", or a label for each frame (negative or NaN where unknown).
-    lags : how many earlier frames predict each frame.
+    lags : how many earlier frames predict each frame. "auto" is 1, or 2 where the clustering
+        finds that one frame hides the regimes, as bare positions do.
     durations : "geometric", or "explicit" to learn each system's distribution of durations.
     latent : False for H = I and R = 0. True for a hidden state that the channels measure with
         noise, or a number for one with so many dimensions.
@@ -54,6 +56,7 @@ class HybridSystem(Model):
     ----------
     systems_ : the `LinearSystem` of each label, in the data's units.
     n_systems_, candidates_ : the count, and the clustering's few best counts, best first.
+    lags_ : how many lags the systems have.
     evidence_ : the clustering's log evidence for each count; empty with another `init`.
     transitions_ : the automaton from frame to frame. `automaton_` has its durations too.
     frame_weight_ : how much each frame's log-likelihood counts in labelling; 1 unless oversampled.
@@ -68,7 +71,7 @@ class HybridSystem(Model):
         n_systems: int | str = "auto",
         *,
         init: Any = "clustering",
-        lags: int = 1,
+        lags: int | str = "auto",
         durations: str = "geometric",
         latent: bool | int = False,
         timescale: float | None = None,
@@ -93,8 +96,10 @@ class HybridSystem(Model):
         with serial_blas:
             channels, frames = Channels.measure(given)
             recording = Recording(frames, given.lengths)
-            labels, count, weight, evidence = self._start(recording, channels, wanted)
-            labelled = recording, labels, count, int(self.lags), weight
+            labels, count, weight, evidence, lags = self._start(recording, channels, wanted)
+            if self.lags != "auto":
+                lags = int(self.lags)
+            labelled = recording, labels, count, lags, weight
             model: ObservedSystems | LatentSystems
             if self.latent:
                 model, prior = LatentSystems.from_labels(*labelled, self._state_size(recording))
@@ -108,7 +113,9 @@ class HybridSystem(Model):
                 reading, automaton, prior, recording.bounds, self.max_iter, self.tol
             )
             labels = automaton.best_path(reading.emissions()[0], recording.bounds)
-        self.fitted_ = Fitted.of(channels, reading.model, automaton, weight, reading.states, labels, recording.ages)
+        self.fitted_ = Fitted.of(
+            channels, reading.model, automaton, weight, reading.states, labels, recording.ages
+        )
         self.evidence_, self.channel_names_ = evidence, given.names
         return self
 
@@ -126,6 +133,10 @@ class HybridSystem(Model):
     @property
     def candidates_(self) -> list[int]:
         return best_counts(self.evidence_) or [self.n_systems_]
+
+    @property
+    def lags_(self) -> int:
+        return lag_count(self.fitted_.model.whiteners)
 
     @property
     def n_iter_(self) -> int:
@@ -189,7 +200,7 @@ class HybridSystem(Model):
         n_paths: int = 1000,
         random_state: Any = 0,
     ) -> Forecast | list[Forecast]:
-        """The `n_frames` after a sequence's end: mean, deviation, a band, and the likely systems."""
+        """The `n_frames` after a sequence's end: mean, deviation, a band, and likely systems."""
         given, forecasts = self._read(sequences), []
         for array in given.arrays:
             live = self.live()
@@ -206,10 +217,12 @@ class HybridSystem(Model):
     def _check_parameters(self) -> int | None:
         """Returns the count that was asked for, if one was."""
         check_count("max_iter", self.max_iter, 0)
-        if check_count("lags", self.lags) > MOST_LAGS:
+        if self.lags != "auto" and check_count('lags, if not "auto",', self.lags) > MOST_LAGS:
             raise ValueError(f"lags is limited to {MOST_LAGS}, and {self.lags} were asked for.")
         if self.durations not in ("geometric", "explicit"):
-            raise ValueError(f'durations must be "geometric" or "explicit", not {self.durations!r}.')
+            raise ValueError(
+                f'durations must be "geometric" or "explicit", not {self.durations!r}.'
+            )
         if self.tol is not None and not (isinstance(self.tol, Real) and self.tol >= 0):
             raise ValueError(f"tol must be None or at least 0, not {self.tol!r}.")
         if not isinstance(self.latent, bool | np.bool_):
@@ -227,7 +240,7 @@ class HybridSystem(Model):
         if self.init == "random":
             return starts.at_random(len(recording.frames), wanted, weight or 1.0, self.random_state)
         if self.init == "clustering":
-            return starts.from_clustering(recording, channels, wanted, weight)
+            return starts.from_clustering(recording, channels, wanted, weight, self.lags == 1)
         raise ValueError(f'init must be "clustering", "random" or labels, not {self.init!r}.')
 
     def _state_size(self, recording: Recording) -> int:
@@ -248,7 +261,9 @@ class HybridSystem(Model):
             sequences, allow_missing=True, n_channels=channels, names=self.channel_names_
         )
 
-    def _in_jobs(self, job: Callable[[Fitted, list[np.ndarray]], Any], given: Sequences) -> list[Any]:
+    def _in_jobs(
+        self, job: Callable[[Fitted, list[np.ndarray]], Any], given: Sequences
+    ) -> list[Any]:
         groups: dict[int, list[np.ndarray]] = {}
         for start, array in zip(given.lengths.cumsum() - given.lengths, given.arrays, strict=True):
             groups.setdefault(start // _FRAMES_PER_JOB, []).append(array)
@@ -267,6 +282,7 @@ class HybridSystem(Model):
         }
         return {
             "channels": len(self.fitted_.channels.centre),
+            "lags": self.lags_,
             "candidate counts": ", ".join(map(str, self.candidates_)),
             "frame weight": self.frame_weight_,
             "EM": f"{self.n_iter_} iterations ({self.history_.stop_reason})",

@@ -7,6 +7,10 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 _EXTRA_DEGREES = np.geomspace(0.1, 2000, 120)
+_STEPS = 8
+# Noise levels vary within a real regime far more than a Gaussian allows. With fewer degrees of
+# freedom, the evidence splits regimes by their noise before it tells their dynamics apart.
+_LEAST_DEGREES_A_CHANNEL = 4
 _RIDGE = 1e-12
 
 
@@ -44,13 +48,13 @@ class Prior:
             [constants, np.full(len(counts), -self.channels / 2), -(self.count + counts) / 2]
         )
 
-    def refined(self, statistics: np.ndarray, counts: np.ndarray, caution: float, steps: int) -> Self:
+    def refined(self, statistics: np.ndarray, counts: np.ndarray, caution: float) -> Self:
         """Steps of EM on the evidence of these groups of whitened rows.
 
         The vague prior takes part as `caution` further groups, which keeps a few from deciding all.
         """
         prior = self
-        for _ in range(steps):
+        for _ in range(_STEPS):
             prior = prior._step(statistics, counts, caution)
         return prior
 
@@ -82,6 +86,7 @@ class Prior:
         grid = channels + _EXTRA_DEGREES
         gap = mean_log - np.linalg.slogdet(precision)[1]
         count = float(np.interp(gap, digammas(grid) - channels * np.log(grid), grid))
+        count = max(count, _LEAST_DEGREES_A_CHANNEL * channels)
 
         lift = np.vstack([np.eye(p), mean]) @ np.linalg.inv(np.linalg.cholesky(spread)).T
         imagined = lift @ lift.T

@@ -5,6 +5,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 
 _SPIKE_STEPS = 8  # how many neighbouring steps an isolated jump must exceed
 _NEIGHBOURHOOD = 9
+_FEW_SPIKES, _RARE_SHARE = 10, 0.03
 _FEW_FREEZES = 3
 _SMALL_FROZEN_SHARE = 0.1
 
@@ -19,8 +20,11 @@ def without_spikes(values: np.ndarray) -> np.ndarray:
     excursions = np.abs(known - smooth)
     local_steps = maximum_filter1d(np.abs(np.diff(smooth, prepend=smooth[0])), _NEIGHBOURHOOD)
     usual = np.quantile(excursions[:: len(known) // 4096 + 1], 0.9)
+    spikes = present[excursions > _SPIKE_STEPS * np.maximum(local_steps, usual)]
+    if len(spikes) > max(_FEW_SPIKES, _RARE_SHARE * len(known)):
+        return values  # so many are the signal
     cleaned = values.copy()
-    cleaned[present[excursions > _SPIKE_STEPS * np.maximum(local_steps, usual)]] = np.nan
+    cleaned[spikes] = np.nan
     return cleaned
 
 

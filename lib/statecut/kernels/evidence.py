@@ -100,7 +100,7 @@ def best_partition(
     regressors: int,
     terms: np.ndarray,
 ) -> np.ndarray:
-    """Which of `edges` to cut at, so that the intervals' evidence less `cut_cost` a cut is greatest.
+    """Which of `edges` to cut at, for the greatest evidence less `cut_cost` a cut.
 
     Dynamic programming over intervals of up to `longest` steps between edges. The first edge is
     always a cut, and the last never.

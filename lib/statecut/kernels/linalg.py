@@ -7,7 +7,7 @@ from statecut.kernels.jit import kernel
 
 @kernel
 def cholesky(matrix: np.ndarray, size: int) -> float:
-    """Overwrite the leading `size` × `size` block with its lower factor; return its log-determinant.
+    """Overwrite the leading `size` × `size` block with its lower factor; return log |block|.
 
     Reads and writes the lower triangle only. Returns NaN where it is not positive definite.
     """

@@ -69,8 +69,10 @@ def _copy_row(frames: np.ndarray, t: int, scale: float, rows: np.ndarray, at: in
 
 
 @kernel
-def _partial_row(frames: np.ndarray, t: int, age: int, row: np.ndarray, missing: np.ndarray) -> bool:
-    """Write the row with zeros for gaps, and list them in `missing`, ended by -1. Is that list new?"""
+def _partial_row(
+    frames: np.ndarray, t: int, age: int, row: np.ndarray, missing: np.ndarray
+) -> bool:
+    """Write the row with zeros for gaps, and list them in `missing`, ended by -1. Are they new?"""
     channels = frames.shape[1]
     bias = len(row) - channels - 1
     count, changed = 0, False
@@ -90,8 +92,10 @@ def _partial_row(frames: np.ndarray, t: int, age: int, row: np.ndarray, missing:
 
 
 @kernel
-def _factor_gaps(precision: np.ndarray, missing: np.ndarray, factor: np.ndarray) -> tuple[int, float]:
-    """Factor the block of the gaps that `precision` covers: their number, and log ∫ exp(-uᵀΛu/2)."""
+def _factor_gaps(
+    precision: np.ndarray, missing: np.ndarray, factor: np.ndarray
+) -> tuple[int, float]:
+    """Factor the block of gaps that `precision` covers: their number, and log ∫ exp(-uᵀΛu/2)."""
     size = 0
     while 0 <= missing[size] < len(precision):
         for j in range(size + 1):

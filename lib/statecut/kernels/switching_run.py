@@ -9,7 +9,7 @@ from statecut.kernels.jit import kernel
 def run_automaton(
     switches: np.ndarray, hazards: np.ndarray, starts: np.ndarray, draws: np.ndarray
 ) -> np.ndarray:
-    """Labels (runs, frames), from each run's first (state, age) and uniform `draws` of that shape."""
+    """Labels (runs, frames), from each run's first (state, age) and as many uniform `draws`."""
     labels = np.empty(draws.shape, np.int64)
     for run in range(len(draws)):
         state, age = starts[run, 0], starts[run, 1]

@@ -53,11 +53,11 @@ class Judge:
         changes[self.sample.bounds[1:-1] - 1] = False
         return Level(labels, self.weight * statistics, sizes, int(np.count_nonzero(changes)))
 
-    def taught_by(self, level: Level, caution: float, steps: int) -> "Judge":
+    def taught_by(self, level: Level, caution: float) -> "Judge":
         """A judge whose prior is learnt from this level's groups."""
         some = slice(None, None, level.count // 200 + 1)
         counts = self.weight * level.sizes[some]
-        prior = self.prior.refined(level.statistics[some], counts, caution, steps)
+        prior = self.prior.refined(level.statistics[some], counts, caution)
         return Judge(self.sample, self.weight, prior)
 
     def packed(self, level: Level) -> np.ndarray:
@@ -72,7 +72,7 @@ class Judge:
         return joined_evidence(pool, sizes, extra, extra_size, self.prior.regressors, self._terms)
 
     def score(self, level: Level) -> float:
-        """log p(rows | labels) + log p(labels), with the systems and the switching rate summed out."""
+        """log p(rows | labels) + log p(labels), with systems and switching rate summed out."""
         count, switches, bounds = level.count, level.switches, self.sample.bounds
         stays = bounds[-1] - (len(bounds) - 1) - switches
         when = betaln(switches + 1, stays + 1) if count > 1 else 0.0
@@ -82,7 +82,9 @@ class Judge:
 
     def log_likelihood(self, level: Level) -> float:
         """Weighted, and up to a constant, under each label's most probable system."""
-        return sum(map(log_likelihood, self._whiteners(level), level.statistics, self.weight * level.sizes))
+        return sum(
+            map(log_likelihood, self._whiteners(level), level.statistics, self.weight * level.sizes)
+        )
 
     def _whiteners(self, level: Level) -> np.ndarray:
         return best_whiteners(

@@ -33,7 +33,7 @@ class EvidenceLevels:
     @classmethod
     def cluster(cls, given: Sequences, weight: float | None) -> Self:
         channels, frames = Channels.measure(given)
-        found = cluster_by_evidence(Recording(frames, given.lengths), channels.rounding, weight, 1)
+        found = cluster_by_evidence(Recording(frames, given.lengths), channels.rounding, weight)
         return cls(found, channels, np.concatenate(given.arrays), given.lengths)
 
     def linkage(self) -> np.ndarray:
@@ -55,13 +55,15 @@ class EvidenceLevels:
         return linkage_matrix(np.array(pairs), losses)
 
     def labels_at(self, count: int) -> np.ndarray:
-        """A frame that was not clustered takes its neighbours' label, or is decoded if they are far."""
+        """An unclustered frame takes its neighbours' label, or is decoded if they are far."""
         recording, labels = self._recording(), self._known_labels(count)
         near = pd.Series(labels).where(labels >= 0).groupby(np.cumsum(recording.ages == 0))
         filled = near.bfill(_LONGEST_FILLED_GAP).fillna(near.ffill(_LONGEST_FILLED_GAP)).to_numpy()
         if np.isnan(filled).any():
             fitted = self._fitted(recording, labels, count)
-            filled = fitted.automaton.best_path(fitted.read(recording).emissions()[0], recording.bounds)
+            filled = fitted.automaton.best_path(
+                fitted.read(recording).emissions()[0], recording.bounds
+            )
         return np.where(labels >= 0, labels, filled).astype(np.int64)
 
     def systems_at(self, count: int) -> list[LinearSystem]:
@@ -93,6 +95,10 @@ class EvidenceLevels:
 
     def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> Fitted:
         weight = self.found.weight
-        model, _ = ObservedSystems.from_labels(recording, labels, count, 1, weight, self.channels)
+        model, _ = ObservedSystems.from_labels(
+            recording, labels, count, self.found.lags, weight, self.channels
+        )
         automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
-        return Fitted.of(self.channels, model, automaton, weight, recording.frames, labels, recording.ages)
+        return Fitted.of(
+            self.channels, model, automaton, weight, recording.frames, labels, recording.ages
+        )

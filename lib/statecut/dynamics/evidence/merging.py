@@ -8,8 +8,6 @@ from statecut.dynamics.evidence.judge import Judge, Level
 
 _POOL = 96  # clusters compared with one another at a time, so that the cost stays linear
 _RESEGMENT_FROM = 48
-_RESEGMENT_EVERY = 0.8  # of the count, while merging still clearly gains
-_CLEAR_GAIN = 10.0
 _VITERBI_ROUNDS = 2
 
 
@@ -67,8 +65,11 @@ class _Pool:
         self.gains[slot, : self.count] = self.gains[: self.count, slot] = gains
 
 
-def descend(judge: Judge, level: Level, finest: int) -> Iterator[Level]:
-    """Levels with every count from `finest`, or the given level's, to 1. A count may recur."""
+def descend(judge: Judge, level: Level, finest: int, pace: float) -> Iterator[Level]:
+    """Levels with every count from `finest`, or the given level's, to 1. A count may recur.
+
+    Re-segments whenever the count has fallen to `pace` times what it was the last time.
+    """
     pool = _Pool(judge, level, max(_POOL, finest + 1))
     resegmented_at = np.inf
     while True:
@@ -77,8 +78,7 @@ def descend(judge: Judge, level: Level, finest: int) -> Iterator[Level]:
             yield level
             if pool.count == 1:
                 return
-            overdue = pool.count <= min(_RESEGMENT_EVERY * resegmented_at, _RESEGMENT_FROM)
-            if overdue or pool.gains[pool.best_pair()] < _CLEAR_GAIN:
+            if pool.count <= min(pace * resegmented_at, _RESEGMENT_FROM):
                 merged = level
                 for level in _resegment(judge, merged):
                     yield level

@@ -1,97 +1,125 @@
 """The rows that the clustering sees: complete, few enough, narrow enough, and whitened."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from statecut.dynamics.generation import bridge_short_gaps
 from statecut.dynamics.prior import whitening
+from statecut.dynamics.switching.recording import Recording
 
 _MOST_CHANNELS = 24  # beyond this, the leading principal components stand in
-_SHORT_GAP = 2
 _STRETCHES = 48
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows with one lag, in coordinates where a single fit to all of them is standard normal."""
-
-    rows: np.ndarray
+    raw_rows: np.ndarray
     frames: np.ndarray  # each row's frame in the joined sequences
-    bounds: np.ndarray  # rows[bounds[i]:bounds[i + 1]] follow one another in time
+    stretches: np.ndarray  # rows with the same number follow one another in time
     channels: int
+    lags: int
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """In coordinates where one fit to all of them leaves standard normal residuals."""
+        raw = self.raw_rows
+        return raw @ np.linalg.inv(whitening(raw.T @ raw / len(raw))).T
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return np.r_[0, np.flatnonzero(np.diff(self.stretches)) + 1, len(self.frames)]
 
 
-def usable_frames(frames: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The frames, reduced until most are complete, and whether each makes a row with the last.
+@dataclass(frozen=True)
+class Source:
+    """Frames reduced until most are complete, and whether each makes a row with the one before."""
 
-    Where gaps are everywhere, the short ones are bridged, and then the gappiest channels go.
-    """
+    frames: np.ndarray
+    usable: np.ndarray
+    sequences: np.ndarray  # each frame's
 
-    def rows_of(missing: np.ndarray) -> np.ndarray:
-        lacking = missing.any(axis=1)
-        return (ages > 0) & ~lacking & ~np.roll(lacking, 1)
+    @classmethod
+    def of(cls, recording: Recording, rounding: np.ndarray) -> Self:
+        ages = recording.ages
+        frames = _mostly_complete(_dithered(recording.frames, rounding), ages)
+        usable = _complete_steps(np.isnan(frames).any(axis=1), ages)
+        if np.count_nonzero(usable) < 2:
+            raise ValueError("Too little data: at least three frames in a row must be present.")
+        if frames.shape[1] > _MOST_CHANNELS:
+            complete = frames[np.flatnonzero(usable)[:: len(frames) // 20_000 + 1]]
+            frames = frames @ np.linalg.eigh(complete.T @ complete)[1][:, -_MOST_CHANNELS:]
+        return cls(frames, usable, np.cumsum(ages == 0))
 
+    def sample(self, most: int, lags: int) -> Sample:
+        """All the usable rows, or about `most`: half evenly spread, half the most unusual."""
+        chosen = np.flatnonzero(self.usable)
+        stretches = self.sequences[chosen]
+        if len(chosen) > most:
+            parts = np.array_split(chosen, len(chosen) // (most // _STRETCHES))
+            picked = self._varied_parts(parts)
+            chosen = np.concatenate([parts[i] for i in picked])
+            skipped = np.repeat(picked - np.arange(len(picked)), [len(parts[i]) for i in picked])
+            stretches = self.sequences[chosen] + skipped
+        sample = Sample(self._rows(chosen, 1), chosen, stretches, self.frames.shape[1], 1)
+        return sample if lags == 1 else self.with_second_lag(sample)
+
+    def has_second_lag(self, chosen: np.ndarray) -> np.ndarray:
+        return self.usable[chosen - 1]
+
+    def with_second_lag(self, sample: Sample) -> Sample:
+        kept = self.has_second_lag(sample.frames)
+        chosen = sample.frames[kept]
+        return Sample(self._rows(chosen, 2), chosen, sample.stretches[kept], sample.channels, 2)
+
+    def _rows(self, chosen: np.ndarray, lags: int) -> np.ndarray:
+        past = [self.frames[chosen - 1 - lag] for lag in range(lags)]
+        return np.hstack([*past, np.ones((len(chosen), 1)), self.frames[chosen]])
+
+    def _varied_parts(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Evenly spaced parts, then each time the one whose dynamics are least like any so far."""
+        picked = list(np.linspace(0, len(parts) - 1, _STRETCHES // 2).round().astype(int))
+        spaced = self._rows(np.concatenate([parts[i] for i in picked]), 1)
+        to_white = np.linalg.inv(whitening(spaced.T @ spaced / len(spaced)))
+        to_residual = to_white[-self.frames.shape[1] :]
+        moments = np.empty((len(parts), to_residual.size))
+        for i, part in enumerate(parts):
+            rows = self._rows(part, 1)
+            moments[i] = (to_residual @ (rows.T @ rows) @ to_white.T).ravel() / len(rows)
+        lengths = np.einsum("ij,ij->i", moments, moments)
+        nearest = np.full(len(parts), np.inf)
+        for turn in range(_STRETCHES):
+            if turn == len(picked):
+                picked.append(nearest.argmax())
+            last = picked[turn]
+            nearest = np.minimum(nearest, lengths + lengths[last] - 2 * (moments @ moments[last]))
+            nearest[last] = -np.inf
+        return np.unique(picked)
+
+
+def _dithered(frames: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """With the noise that rounding hides, or a channel that holds still would outweigh the rest."""
+    noise = np.random.default_rng(0).uniform(-1, 1, (min(len(frames), 8191), len(rounding)))
+    dithered = np.resize(noise * np.sqrt(3 * rounding), frames.shape)
+    dithered += frames
+    return dithered
+
+
+def _complete_steps(lacking: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    return (ages > 0) & ~lacking & ~np.roll(lacking, 1)
+
+
+def _mostly_complete(frames: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    """Where gaps spoil many rows, the short ones are bridged, and then the gappiest channels go."""
     missing = np.isnan(frames)
-    enough = 0.6 * np.count_nonzero(rows_of(missing.all(axis=1, keepdims=True)))
-    if np.count_nonzero(rows_of(missing)) <= max(enough, 0.3 * len(frames)):
-        frames = np.column_stack([_bridged(channel) for channel in frames.T])
-        missing = np.isnan(frames)
-        fullest = np.argsort(missing.sum(axis=0), kind="stable")
-        lacking = np.logical_or.accumulate(missing[:, fullest], axis=1)
-        rows = np.count_nonzero(~(lacking[1:] | lacking[:-1]) & (ages[1:, None] > 0), axis=0)
-        frames = frames[:, np.sort(fullest[: max(1, np.count_nonzero(rows >= enough))])]
-        missing = np.isnan(frames)
-    usable = rows_of(missing)
-    if frames.shape[1] > _MOST_CHANNELS and usable.any():
-        complete = frames[np.flatnonzero(usable)[:: len(frames) // 20_000 + 1]]
-        frames = frames @ np.linalg.eigh(complete.T @ complete)[1][:, -_MOST_CHANNELS:]
-    return np.ascontiguousarray(frames), usable
-
-
-def draw_sample(frames: np.ndarray, usable: np.ndarray, ages: np.ndarray, most: int) -> Sample:
-    """All the usable rows, or about `most` of them: half evenly spread, half the most unusual."""
-    chosen = np.flatnonzero(usable)
-    sequences = np.cumsum(ages == 0)
-    stretches = np.zeros(len(chosen), np.int64)
-    if len(chosen) > most:
-        length = most // _STRETCHES
-        parts = np.array_split(chosen, len(chosen) // length)
-        picked = _varied_parts(frames, parts)
-        chosen = np.concatenate([parts[i] for i in picked])
-        stretches = np.repeat(picked - np.arange(len(picked)), [len(parts[i]) for i in picked])
-    breaks = np.flatnonzero(np.diff(sequences[chosen]) | np.diff(stretches)) + 1
-    rows = _rows(frames, chosen)
-    rows = rows @ np.linalg.inv(whitening(rows.T @ rows / len(rows))).T
-    return Sample(rows, chosen, np.r_[0, breaks, len(chosen)], frames.shape[1])
-
-
-def _rows(frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return np.hstack([frames[chosen - 1], np.ones((len(chosen), 1)), frames[chosen]])
-
-
-def _varied_parts(frames: np.ndarray, parts: list[np.ndarray]) -> np.ndarray:
-    """Evenly spaced parts, then each time the one whose dynamics are least like any so far."""
-    picked = list(np.linspace(0, len(parts) - 1, _STRETCHES // 2).round().astype(int))
-    spaced = _rows(frames, np.concatenate([parts[i] for i in picked]))
-    to_white = np.linalg.inv(whitening(spaced.T @ spaced / len(spaced)))
-    to_residual = to_white[-frames.shape[1] :]
-    moments = np.empty((len(parts), to_residual.size))
-    for i, part in enumerate(parts):
-        rows = _rows(frames, part)
-        moments[i] = (to_residual @ (rows.T @ rows) @ to_white.T).ravel() / len(rows)
-    lengths = np.einsum("ij,ij->i", moments, moments)
-    nearest = np.full(len(parts), np.inf)
-    for turn in range(_STRETCHES):
-        if turn == len(picked):
-            picked.append(nearest.argmax())
-        last = picked[turn]
-        nearest = np.minimum(nearest, lengths + lengths[last] - 2 * moments @ moments[last])
-        nearest[last] = -np.inf
-    return np.unique(picked)
-
-
-def _bridged(values: np.ndarray) -> np.ndarray:
-    known = np.flatnonzero(~np.isnan(values))
-    frames = np.arange(len(values))
-    gap_lengths = np.diff(np.r_[-1, known, len(values)])[np.searchsorted(known, frames)] - 1
-    return np.where(gap_lengths <= _SHORT_GAP, np.interp(frames, known, values[known]), values)
+    enough = 0.6 * np.count_nonzero(_complete_steps(missing.all(axis=1), ages))
+    if np.count_nonzero(_complete_steps(missing.any(axis=1), ages)) > max(enough, 0.3 * len(ages)):
+        return frames
+    frames = np.column_stack([bridge_short_gaps(channel) for channel in frames.T])
+    missing = np.isnan(frames)
+    fullest = np.argsort(missing.sum(axis=0), kind="stable")
+    lacking = np.logical_or.accumulate(missing[:, fullest], axis=1)
+    rows = np.array([np.count_nonzero(_complete_steps(own, ages)) for own in lacking.T])
+    return frames[:, np.sort(fullest[: max(1, np.count_nonzero(rows >= enough))])]

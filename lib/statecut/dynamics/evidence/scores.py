@@ -10,6 +10,7 @@ from statecut.dynamics.evidence.judge import Judge, Level
 from statecut.kernels.statistics import labelled_statistics
 
 _MOST_PIECES = 256
+_BENEFIT_OF_DOUBT = 30.0  # imagined gradient entries that vary just as they should
 
 
 def _own_rows(judge: Judge, level: Level, label: int, imagined: np.ndarray) -> np.ndarray:
@@ -43,17 +44,22 @@ def split_in_two(judge: Judge, level: Level, pieces: np.ndarray) -> Level:
     return judge.level(labels)
 
 
-def overdispersion(judge: Judge, level: Level, span: int) -> float:
-    """How many times more the gradients of `span` rows vary than the model says they should."""
+def overdispersion(judge: Judge, level: Level, span: int) -> tuple[float, float]:
+    """How many times more the gradients of `span` rows vary than the model says they should.
+
+    First for F and g, then for Q.
+    """
     channels, width = judge.sample.channels, judge.sample.rows.shape[1]
-    observed = expected = 0.0
+    observed, expected = np.full(2, _BENEFIT_OF_DOUBT), np.full(2, _BENEFIT_OF_DOUBT)
     for label in np.flatnonzero(level.sizes >= max(2 * width, 12)):
         rows = _own_rows(judge, level, label, 1e-9 * np.eye(width))
         squares = np.square(rows[:, -channels:]).sum(axis=1, keepdims=True)
-        rows[:, -channels:] /= np.sqrt(np.maximum(squares / (CLIP[0] * channels + CLIP[1]), 1))
+        # Wild residuals are pulled in, or a single one could decide the result.
+        rows[:, -channels:] /= np.sqrt(np.maximum(squares / (4 * channels + 20), 1))
         blocks = max(3, len(rows) // span)
         groups = np.arange(len(rows)) * blocks // len(rows)
-        observed += np.square(_gradients(rows, groups, channels)).sum()
-        expected += (blocks - 1) * channels * (width - (channels - 1) / 2)
-    return observed / expected if expected else 1.0
-CLIP=[4,20]
+        squares = np.square(_gradients(rows, groups, channels)).sum(axis=0).reshape(channels, width)
+        observed += squares[:, :-channels].sum(), squares[:, -channels:].sum()
+        expected += (blocks - 1) * channels * np.array([width - channels, (channels + 1) / 2])
+    dynamics, noise = observed / expected
+    return dynamics, noise

@@ -1,9 +1,24 @@
 """How much a frame's evidence should count. Smooth, oversampled motion repeats itself."""
 
+from collections.abc import Callable
 from numbers import Real
 
-_FRAMES_AT_FULL_WEIGHT = 25  # an interval of the stated length counts as this many frames
+import numpy as np
+
+from statecut.dynamics.evidence.ladder import Ladder
+from statecut.dynamics.evidence.scores import overdispersion
+
+_FRAMES_AT_FULL_WEIGHT = 25  # an interval of a stated length counts as this many frames
 _LEAST_WEIGHT = 1e-3
+_SPAN, _WEIGHED_SPAN = 24, 6  # rows summed into one gradient: at least so many, and so heavy
+_ROWS_A_COLUMN = 6  # a cluster with fewer has fitted its own noise
+_CHANCE_EXCESS = 1.2
+_COARSE_COUNT = 8
+_MARGIN = 1.7  # for the repetition that outlasts a span
+_LIGHTENINGS = 3
+_SETTLED = 0.8  # a due weight over this share of the present one is not worth starting again for
+_NATS_AN_INTERVAL = 4.5
+_RESCUES = 1.5, 2.25
 
 
 def stated_weight(timescale: float | None) -> float | None:
@@ -12,3 +27,51 @@ def stated_weight(timescale: float | None) -> float | None:
     if isinstance(timescale, bool) or not (isinstance(timescale, Real) and timescale >= 1):
         raise ValueError(f"timescale must be None or at least 1 frame, not {timescale!r}.")
     return min(1.0, max(_FRAMES_AT_FULL_WEIGHT / timescale, _LEAST_WEIGHT))
+
+
+def excess_at(ladder: Ladder, finest: float = float("inf")) -> tuple[float, float]:
+    """The overdispersion in the dynamics and in the noise, at the finest level that can show it."""
+    rows, width = ladder.judge.sample.rows.shape
+    level = ladder.no_finer_than(int(min(finest, max(4, rows // (_ROWS_A_COLUMN * width)))))
+    return overdispersion(
+        ladder.judge, level, max(_SPAN, round(_WEIGHED_SPAN / ladder.judge.weight))
+    )
+
+
+def reweighed(ladder: Ladder, ladder_at: Callable[[float], Ladder]) -> Ladder:
+    """From full weight, lighten the frames until the evidence is as sure as it should be."""
+    for _ in range(_LIGHTENINGS):
+        due = _due_weight(ladder)
+        if due > _SETTLED * ladder.judge.weight:
+            break
+        ladder = ladder_at(due)
+        if _is_drowned(ladder):
+            return _rescued(ladder, ladder_at)
+    return ladder
+
+
+def _due_weight(ladder: Ladder) -> float:
+    """1 where the systems explain the frames. Otherwise, less by the evidence's overdispersion.
+
+    Many small clusters soak the excess up, so once there is any, a coarse level measures it.
+    """
+    if ladder.judge.weight == 1 and np.maximum(excess_at(ladder), 1).mean() < _CHANCE_EXCESS:
+        return 1.0
+    excess = max(np.maximum(excess_at(ladder, _COARSE_COUNT), 1).mean(), _CHANCE_EXCESS)
+    return float(max(1 / (excess * min(excess, _MARGIN)), _LEAST_WEIGHT))
+
+
+def _is_drowned(ladder: Ladder) -> bool:
+    """Whether the winner's intervals barely pay for their boundaries."""
+    winner = ladder.winner
+    gain = ladder.scores[winner.count] - ladder.scores[1]
+    return gain < _NATS_AN_INTERVAL * (winner.switches + 1)
+
+
+def _rescued(drowned: Ladder, ladder_at: Callable[[float], Ladder]) -> Ladder:
+    """Short, noisy regimes look overdispersed once they are merged, but need all their evidence."""
+    for weight in sorted({min(1.0, factor * drowned.judge.weight) for factor in _RESCUES}):
+        heavier = ladder_at(weight)
+        if not _is_drowned(heavier):
+            return heavier
+    return heavier if drowned.wanted > 1 else drowned

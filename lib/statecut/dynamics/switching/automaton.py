@@ -111,7 +111,9 @@ class Automaton:
             return 0.0
         ages = rate * np.log(self.hazards) + (1 - rate) * np.log1p(-self.hazards)
         switches = np.log(self.switches + np.eye(count)).sum() * _SWITCHES_IMAGINED / (count - 1)
-        return float(np.log(self.initial).sum() + switches + (ages * self._imagined_at_risk()).sum())
+        return float(
+            np.log(self.initial).sum() + switches + (ages * self._imagined_at_risk()).sum()
+        )
 
     def infer(self, emissions: np.ndarray, bounds: np.ndarray) -> tuple[float, np.ndarray, Counts]:
         """log Z, posteriors and counts of the sequences between `bounds`."""

@@ -26,7 +26,9 @@ def smoothed(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
 
 def log_likelihood(fitted: Fitted, arrays: list[np.ndarray]) -> float:
     recording = fitted.standardise(arrays)
-    reading = fitted.model.read(recording, fitted.automaton, 1.0, np.zeros(len(fitted.channels.kept)))
+    reading = fitted.model.read(
+        recording, fitted.automaton, 1.0, np.zeros(len(fitted.channels.kept))
+    )
     emissions, rest = reading.emissions()
     units = reading.values_scored() @ np.log(fitted.channels.scale[fitted.channels.kept])
     return float(fitted.automaton.infer(emissions, recording.bounds)[0] + rest - units)

@@ -70,7 +70,7 @@ class Fitted:
     def run(
         self, starts: np.ndarray, past: np.ndarray, n_frames: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Frames in the user's units and their labels, for each (system, age) and its past states."""
+        """Frames in the user's units, and labels, from each (system, age) and its past states."""
         runs, lags, size = past.shape
         draws = rng.random((runs, n_frames))
         labels = run_automaton(self.automaton.switches, self.automaton.hazards, starts, draws)
@@ -81,8 +81,10 @@ class Fitted:
         return self.channels.restore(self.model.measure(states[:, lags:], rng)), labels
 
 
-def _first_states(states: np.ndarray, labels: np.ndarray, ages: np.ndarray, whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of the states at which each system's intervals begin, and their covariance plus Q."""
+def _first_states(
+    states: np.ndarray, labels: np.ndarray, ages: np.ndarray, whiteners: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the states where each system's intervals begin, and their covariance plus Q."""
     begins = np.flatnonzero((ages == 0) | (labels != np.roll(labels, 1)))
     roots = unwhitened(whiteners)[1]
     means, covariances = np.zeros(roots.shape[:2]), roots @ roots.transpose(0, 2, 1)

@@ -45,7 +45,13 @@ class LatentSystems:
 
     @classmethod
     def from_labels(
-        cls, recording: Recording, labels: np.ndarray, count: int, lags: int, weight: float, size: int
+        cls,
+        recording: Recording,
+        labels: np.ndarray,
+        count: int,
+        lags: int,
+        weight: float,
+        size: int,
     ) -> tuple[Self, Prior]:
         """States start as the frames' leading principal components."""
         frames = interpolated(recording.frames)
@@ -64,7 +70,9 @@ class LatentSystems:
         prior = Prior(learnt.statistics * 0.1 * degrees / learnt.count, degrees, size)
         return cls(whiteners / np.sqrt(_FIRST_PROCESS_SHARE), H, noise), prior
 
-    def read(self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray) -> "LatentReading":
+    def read(
+        self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray
+    ) -> "LatentReading":
         return LatentReading(self, recording, automaton, weight, rounding)
 
     def in_user_units(self, standard: LinearSystem, channels: Channels) -> LinearSystem:
@@ -74,7 +82,9 @@ class LatentSystems:
         R = channels.spread_out(np.diag(self.noise)) * np.outer(channels.scale, channels.scale)
         if size == channel_count:
             F = H @ standard.F @ np.kron(np.eye(lags), np.linalg.inv(H))
-            signal = LinearSystem(F, H @ standard.g, H @ standard.Q @ H.T, H @ first, H @ spread @ H.T)
+            signal = LinearSystem(
+                F, H @ standard.g, H @ standard.Q @ H.T, H @ first, H @ spread @ H.T
+            )
             return LinearSystem(**channels.restore_system(signal).get_params() | {"R": R})
         lift = np.eye(size + 1, size)
         return LinearSystem(
@@ -138,7 +148,12 @@ class LatentReading:
     """Systems at work on one recording: q(states), its emissions, and the M-step."""
 
     def __init__(
-        self, model: LatentSystems, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray
+        self,
+        model: LatentSystems,
+        recording: Recording,
+        automaton: Automaton,
+        weight: float,
+        rounding: np.ndarray,
     ) -> None:
         _, size, width = model.whiteners.shape
         if len(recording.frames) * size * (width - 1) > MOST_CELLS:
@@ -183,8 +198,12 @@ class LatentReading:
     def learn(self, posteriors: np.ndarray, prior: Prior) -> None:
         """The M-step, and then the q(states) that suits its result."""
         old = self.model.whiteners
-        sums = np.add.reduce([posteriors[frames].T @ moments for frames, moments in self._moments()])
-        whiteners = systems.fit_systems(self.weight * sums.reshape(-1, *prior.statistics.shape), prior, old)
+        sums = np.add.reduce(
+            [posteriors[frames].T @ moments for frames, moments in self._moments()]
+        )
+        whiteners = systems.fit_systems(
+            self.weight * sums.reshape(-1, *prior.statistics.shape), prior, old
+        )
         H = np.linalg.solve(self._seen_moments, (self._values.T @ self.states)[..., None])[..., 0]
         noise = self._squared_errors(H) / self._seen.sum(axis=0)
         self.model = LatentSystems(whiteners, H, noise)
@@ -228,7 +247,9 @@ class LatentReading:
         invert_band(self._covariance)
 
         # Sums over the frames in which each channel is seen.
-        sums = (self._seen.T @ self._covariance.reshape(len(posteriors), -1)).reshape(len(H), size, -1)
+        sums = (self._seen.T @ self._covariance.reshape(len(posteriors), -1)).reshape(
+            len(H), size, -1
+        )
         row, column = np.indices((size, size))
         self._seen_covariances = sums[:, np.minimum(row, column), np.abs(row - column)]
         squares = [(self.states.T * seen) @ self.states for seen in self._seen.T]

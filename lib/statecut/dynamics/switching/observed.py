@@ -28,9 +28,15 @@ class ObservedSystems:
 
     @classmethod
     def from_labels(
-        cls, recording: Recording, labels: np.ndarray, count: int, lags: int, weight: float, channels: Channels
+        cls,
+        recording: Recording,
+        labels: np.ndarray,
+        count: int,
+        lags: int,
+        weight: float,
+        channels: Channels,
     ) -> tuple[Self, Prior]:
-        """Systems for labelled frames, and the prior that they suggest. Negative labels are unknown."""
+        """Systems for labelled frames, and the prior that they suggest. -1 is unknown."""
         size = recording.frames.shape[1]
         statistics = weight * statistics_by_label(recording, labels, count, lags)
         counts = systems.row_counts(statistics, size)
@@ -42,7 +48,9 @@ class ObservedSystems:
         past_precisions = np.linalg.inv(past / (counts + _POOLED_FRAMES)[:, None, None])
         return cls(systems.fit_systems(statistics, prior), past_precisions, channels.step), prior
 
-    def read(self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray) -> "ObservedReading":
+    def read(
+        self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray
+    ) -> "ObservedReading":
         return ObservedReading(self, recording, weight, rounding)
 
     def in_user_units(self, standard: LinearSystem, channels: Channels) -> LinearSystem:
@@ -61,7 +69,9 @@ class ObservedSystems:
 class ObservedReading:
     """Systems at work on one recording: their emissions, and their M-step."""
 
-    def __init__(self, model: ObservedSystems, recording: Recording, weight: float, rounding: np.ndarray) -> None:
+    def __init__(
+        self, model: ObservedSystems, recording: Recording, weight: float, rounding: np.ndarray
+    ) -> None:
         self.model, self.weight, self.rounding = model, weight, rounding
         self.states = recording.frames
         kinds, floors = observed_frames.describe_frames(
@@ -69,9 +79,7 @@ class ObservedReading:
         )
         self._recording = recording.frames, recording.ages, kinds, floors
         self._spans = recording.spans(model.whiteners.size)
-        self._gappy = {
-            span.start for span in self._spans if observed_frames.PARTIAL in kinds[span]
-        }
+        self._gappy = {span.start for span in self._spans if observed_frames.PARTIAL in kinds[span]}
         self._emissions = np.empty((len(kinds), len(model.whiteners)))
         self._joint = np.empty(0)
 
@@ -98,7 +106,9 @@ class ObservedReading:
     def values_scored(self) -> np.ndarray:
         """How many of each channel's values the likelihood covers."""
         frames, _, kinds, _ = self._recording
-        return np.count_nonzero(~np.isnan(frames) & (kinds != observed_frames.BLANK)[:, None], axis=0)
+        return np.count_nonzero(
+            ~np.isnan(frames) & (kinds != observed_frames.BLANK)[:, None], axis=0
+        )
 
     def learn(self, posteriors: np.ndarray, prior: Prior) -> None:
         """The M-step, for posteriors that came from the latest emissions."""
@@ -130,7 +140,9 @@ class ObservedFilter:
 
     def advance(self, frames: np.ndarray) -> np.ndarray:
         joined = np.concatenate([self._recent, frames])
-        reading = ObservedReading(self._model, Recording(joined, np.array([len(joined)])), self._weight, self._rounding)
+        reading = ObservedReading(
+            self._model, Recording(joined, np.array([len(joined)])), self._weight, self._rounding
+        )
         self._recent = joined[-self._lags :].copy()
         self._last_known = hold_over_gaps(np.concatenate([self._last_known, frames]))[-self._lags :]
         return reading.emissions()[0][self._lags :]
@@ -140,7 +152,9 @@ class ObservedFilter:
         return np.broadcast_to(self._last_known, (len(labels), *self._last_known.shape))
 
 
-def statistics_by_label(recording: Recording, labels: np.ndarray, count: int, lags: int) -> np.ndarray:
+def statistics_by_label(
+    recording: Recording, labels: np.ndarray, count: int, lags: int
+) -> np.ndarray:
     """S of each label's complete rows; of all its rows, interpolated, where few are complete."""
     frames = recording.frames
     lacking = np.r_[0, np.isnan(frames).any(axis=1).cumsum()]
@@ -148,7 +162,9 @@ def statistics_by_label(recording: Recording, labels: np.ndarray, count: int, la
     complete = labelled.copy()
     complete[lags:] &= lacking[lags + 1 :] == lacking[: -lags - 1]
     if not labelled.any():
-        raise ValueError(f"Too little data: with {lags} lag(s), a sequence needs {lags + 1} frames.")
+        raise ValueError(
+            f"Too little data: with {lags} lag(s), a sequence needs {lags + 1} frames."
+        )
     if 2 * np.count_nonzero(complete) <= np.count_nonzero(labelled):
         frames, complete = interpolated(frames), labelled
     labels = np.where(complete, labels, count)

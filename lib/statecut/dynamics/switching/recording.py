@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from statecut.dynamics.generation import frame_ages
+from statecut.dynamics.generation import bridge_short_gaps, frame_ages
 
 _WORK_PER_TASK = 3_000_000  # multiply-adds that repay handing a task to a thread
 _MOST_TASKS = 64
@@ -37,9 +37,4 @@ class Recording:
 
 def interpolated(frames: np.ndarray) -> np.ndarray:
     """With straight lines across the gaps. Only ever a starting point."""
-    filled = frames.copy()
-    for channel in filled.T:
-        known = ~np.isnan(channel)
-        if not known.all():
-            channel[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), channel[known])
-    return filled
+    return np.column_stack([bridge_short_gaps(channel, len(channel)) for channel in frames.T])

@@ -18,12 +18,17 @@ class Start(NamedTuple):
     n_systems: int
     weight: float
     evidence: dict[int, float]
+    lags: int = 1
 
 
 def from_clustering(
-    recording: Recording, channels: Channels, wanted: int | None, weight: float | None
+    recording: Recording,
+    channels: Channels,
+    wanted: int | None,
+    weight: float | None,
+    one_lag: bool,
 ) -> Start:
-    found = cluster_by_evidence(recording, channels.rounding, weight, wanted or 1)
+    found = cluster_by_evidence(recording, channels.rounding, weight, wanted or 1, one_lag)
     count = min(wanted, max(found.labels)) if wanted else best_counts(found.scores)[0]
     if wanted and count < wanted:
         warnings.warn(
@@ -32,7 +37,7 @@ def from_clustering(
             stacklevel=4,
         )
     labels = found.joined_labels(count, len(recording.frames))
-    return Start(labels, count, found.weight, found.scores)
+    return Start(labels, count, found.weight, found.scores, found.lags)
 
 
 def at_random(frames: int, wanted: int | None, weight: float, random_state: Any) -> Start:
@@ -47,7 +52,7 @@ def at_random(frames: int, wanted: int | None, weight: float, random_state: Any)
 
 
 def from_labels(given: Any, lengths: np.ndarray, wanted: int | None, weight: float) -> Start:
-    """Numbers from 0 to n_systems - 1 keep their meaning; other labels are numbered in sorted order."""
+    """Numbers from 0 to n_systems - 1 keep their meaning; others are numbered in sorted order."""
     several = isinstance(given, list | tuple) and len(given) > 0 and np.ndim(given[0]) > 0
     parts = [np.asarray(part).ravel() for part in (given if several else [given])]
     sizes = [len(part) for part in parts]
@@ -61,7 +66,9 @@ def from_labels(given: Any, lengths: np.ndarray, wanted: int | None, weight: flo
         labels = np.where(labels >= 0, labels, np.nan)
     codes, names = pd.factorize(labels, sort=True)
     if len(names) == 0 or len(names) > (wanted or len(names)):
-        raise ValueError(f"init has {len(names)} different labels, but n_systems is {wanted or 'auto'}.")
+        raise ValueError(
+            f"init has {len(names)} different labels, but n_systems is {wanted or 'auto'}."
+        )
     count = wanted or len(names)
     if names.dtype.kind == "f" and np.isin(names, np.arange(count)).all():
         codes = np.r_[names, -1][codes]

@@ -12,7 +12,7 @@ from statecut.kernels.whiteners import (
     unstable_systems,
 )
 
-T=dict(caution=.5,steps=8,stable=1)
+_CAUTION = 0.5
 
 
 def lag_count(whiteners: np.ndarray) -> int:
@@ -29,7 +29,7 @@ def learn_prior(statistics: np.ndarray, channels: int) -> Prior:
     root = whitening(statistics.sum(axis=0) / counts.sum())
     inverse = np.linalg.inv(root)
     white = (inverse @ statistics @ inverse.T)[counts > 0]
-    prior = Prior.vague(len(root), channels).refined(white, counts[counts > 0], T['caution'], T['steps'])
+    prior = Prior.vague(len(root), channels).refined(white, counts[counts > 0], _CAUTION)
     return Prior(root @ prior.statistics @ root.T, prior.count, channels)
 
 
@@ -38,7 +38,7 @@ def fit_systems(statistics: np.ndarray, prior: Prior, old: np.ndarray | None = N
     counts = row_counts(statistics, prior.channels) + prior.count
     statistics = statistics + prior.statistics
     whiteners = best_whiteners(statistics, counts, prior.channels)
-    for k in unstable_systems(whiteners, STABILITY_LIMIT if T['stable'] else 9.).nonzero()[0]:
+    for k in unstable_systems(whiteners, STABILITY_LIMIT).nonzero()[0]:
         offers = [stabilised(whiteners[k], statistics[k], counts[k])]
         offers += [] if old is None else [old[k]]
         whiteners[k] = max(offers, key=lambda A: log_likelihood(A, statistics[k], counts[k]))

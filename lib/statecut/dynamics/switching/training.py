@@ -15,7 +15,7 @@ from statecut.dynamics.switching.systems import log_prior
 class History(NamedTuple):
     """The objective at the start of each iteration, and "converged" or "max_iter".
 
-    The objective is the weighted log-likelihood (with a latent state, its bound) plus the log prior.
+    The objective is the weighted log-likelihood (with a latent state, its bound) plus log prior.
     """
 
     objective: np.ndarray
