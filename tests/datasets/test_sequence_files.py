@@ -119,8 +119,8 @@ def test_what_surrounds_the_signal_is_not_taken_for_it(write, text):
         ("a,b\n0,1\n0.5,2\n", [[0, 1], [0.5, 2]]),
         ("0,1\n0.5,1.5\n2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]]),
         ("time,400,410\n0,0.5,1.5\n1,2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]]),
-        ("a,b\n1,2\n,\n,\n3,4\n", [[1, 2], [NAN, NAN], [NAN, NAN], [3, 4]]),
-        ("a,b\n1,2\n,\n3,\n", [[1, 2], [NAN, NAN], [3, NAN]]),
+        ("a,b,label\n1,2,x\n3,4,x\n,,y\n", [[1, 2], [3, 4], [NAN, NAN]]),
+        ("act,a\nmin,1\nmax,2\n", [[1], [2]]),
         ("a,b\nNaN,NaN\n1,2\nNA,NA\n", [[NAN, NAN], [1, 2], [NAN, NAN]]),
         ("T,phase,reaction_time\n20,0.5,3\n19,0.7,2\n", [[20, 0.5, 3], [19, 0.7, 2]]),
     ],
@@ -134,9 +134,18 @@ def test_a_recording_may_open_with_a_long_gap(write):
     np.testing.assert_array_equal(signal, [[NAN, NAN]] * 2000 + [[1.5, 2], [3, 4]])
 
 
-def test_a_lone_row_of_separators_with_no_clock_is_blank_and_says_so(write):
-    with pytest.warns(UserWarning, match="line 3"):
-        assert read_sequence(write("a,b\n1,2\n,\n3,4\n")).shape == (2, 2)
+@pytest.mark.parametrize(
+    ("rest", "frames", "reading"),
+    [
+        (",\n3,4\n", 2, "blank rows"),
+        (",\n,\n3,NA\n", 2, "blank rows"),
+        (",\n,\n3,4\n", 4, "missing frames"),
+        (",\n3,\n", 3, "missing frames"),
+    ],
+)
+def test_bare_separators_with_no_clock_follow_the_files_habit(write, rest, frames, reading):
+    with pytest.warns(UserWarning, match=f"line 3, are taken as {reading}"):
+        assert len(read_sequence(write("a,b\n1,2\n" + rest))) == frames
 
 
 ROWS = "1.5,2.5\n" * 700

@@ -14,3 +14,4 @@ class Table:
     decimal: str | None = None  # the decimal mark, where the file shows it
     notes: list[str] = field(default_factory=list)
     bare_lines: list[int] = field(default_factory=list)  # those of nothing but separators
+    bare_are_frames: bool = False  # the likelier reading of them, if there are no times

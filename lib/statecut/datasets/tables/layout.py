@@ -75,7 +75,7 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
         first += 1
     while last > 0 and _is_remark(rows[last], width):
         last -= 1
-    if last > 0 and all(map(_UNIT.fullmatch, rows[last][1:] or rows[last])):
+    if last > 0 and all(map(_UNIT.fullmatch, rows[last])):
         above = rows[last - 1]
         if len(above) == len(rows[last]) and is_header(last - 1) and all(above[1:-1]):
             last -= 1

@@ -12,7 +12,15 @@ import pandas as pd
 
 from statecut.datasets.tables import Table
 from statecut.datasets.tables.numbers import MISSING, to_numbers
-from statecut.datasets.tables.roles import Role, folded, is_clock, role_of, subject_of, words_of
+from statecut.datasets.tables.roles import (
+    MOST_CONFIDENCE,
+    Role,
+    folded,
+    is_clock,
+    role_of,
+    subject_of,
+    words_of,
+)
 from statecut.datasets.tables.times import time_index
 
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "wahr": 1.0, "falsch": 0.0}
@@ -59,7 +67,7 @@ def to_recording(
     notes += _blank_doubted(signal, doubts, roles)
     frame = pd.DataFrame(signal, cells.index)
     clocks = [name for name, role in roles.items() if role in ("time", "frame number")]
-    if blank := _blank_rows(table, frame, has_clock=bool(clocks)):
+    if blank := _blank_rows(table, has_clock=bool(clocks)):
         kept = ~cells.index.isin(blank)
         cells, frame = cells[kept], frame[kept]
         values = {name: None if own is None else own[kept] for name, own in values.items()}
@@ -124,7 +132,7 @@ def _roles(values: dict[str, np.ndarray | None], named: bool) -> dict[str, Role]
         for name in clocks:
             times = np.asarray(values[name])
             counts = times[0] in (0, 1) and (np.diff(times) == 1).all()
-            if counts and not (named and len(name) <= 1):
+            if counts and not (len(name) == 1 and name.isalpha()):
                 roles[name] = "frame number"
             elif not named or re.search(r"[(\[]m?s[)\]]", name):
                 roles[name] = "time"
@@ -150,7 +158,9 @@ def _doubted(
     column: pd.Series, numbers: np.ndarray | None, role: Role, min_confidence: float
 ) -> np.ndarray:
     numbers = _truth(column) if numbers is None else numbers
-    if numbers is None or (numbers > 1.5).any():  # not a share, so the threshold means nothing
+    if (
+        numbers is None or (numbers > MOST_CONFIDENCE).any()
+    ):  # not a share, so the threshold means nothing
         return np.zeros(len(column), dtype=bool)
     return numbers < min_confidence if role == "confidence" else numbers == 0
 
@@ -174,23 +184,24 @@ def _blank_doubted(
     return [note] if lost else []
 
 
-def _blank_rows(table: Table, frame: pd.DataFrame, has_clock: bool) -> list[int]:
+def _blank_rows(table: Table, has_clock: bool) -> list[int]:
     """A row of bare separators is a spreadsheet's blank row, or a frame with every value missing.
 
-    A frame would have a time. With no times, such rows are frames if they come in runs, or if
-    other values are missing too.
+    A frame would have a time, so only a file with no times leaves any doubt.
     """
     bare = table.bare_lines
     if has_clock or not bare:
         return bare
-    if 1 in np.diff(bare) or frame.drop(index=bare).isna().any(axis=None):
-        return []
+    reading = (
+        "missing frames. If they are only blank rows, delete them."
+        if table.bare_are_frames
+        else "blank rows. If they are missing frames, write NaN in them."
+    )
     warnings.warn(
-        f"{len(bare)} rows with no values, from line {bare[0]}, are taken as blank rows. "
-        "If they are missing frames, write NaN in them.",
+        f"{len(bare)} rows with no values, from line {bare[0]}, are taken as {reading}",
         stacklevel=5,
     )
-    return bare
+    return [] if table.bare_are_frames else bare
 
 
 def _labels(column: pd.Series) -> pd.Series:

@@ -29,6 +29,8 @@ _LIKELY: dict[Role, set[str]] = {
     },
 }
 _FILLERS = {"in", "number", "num", "stamp", "no", "nr", "id", "s", "sec", "seconds", "ms", "is"}
+_OF_THE_FRAME = {"is", "tracking", "detection", "instance"}
+MOST_CONFIDENCE = 1.5  # SLEAP's scores can pass 1 a little
 _LEAST_ROWS_OF_A_CLOCK = 10
 
 
@@ -49,7 +51,7 @@ def names_a_role(name: str) -> bool:
 
 def subject_of(name: str, role: Role) -> list[str]:
     """The words that say what a confidence or a flag is about: none, if it is the whole frame."""
-    words = [word for word in words_of(name) if word not in ("is", "tracking", "detection")]
+    words = [word for word in words_of(name) if word not in _OF_THE_FRAME]
     subject = [word for word in words if word not in _SURE[role]]
     return subject if subject != words else words[:-1]
 
@@ -76,7 +78,7 @@ def role_of(name: str, values: np.ndarray | None, points: set[tuple[str, ...]]) 
         return "frame number"
     if has("confidence"):
         subject = tuple(subject_of(name, "confidence"))
-        is_share = bool(((seen >= 0) & (seen <= 1)).all())
+        is_share = bool(((seen >= 0) & (seen <= MOST_CONFIDENCE)).all())
         of_point = subject in points and bool(subject)
         of_frame = not subject and len(words[0]) > 1
         is_likely = words[-1] in _LIKELY["confidence"] and is_share and (of_point or of_frame)

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 
+import numpy as np
 import pandas as pd
 
 from statecut.datasets.tables import Table
@@ -56,7 +57,14 @@ def read_text_table(
     names = _distinct(layout.names or [str(k) for k in range(layout.width)])
     table = _parse(lines, separator, decimal, names, label)
     bare = _bare_lines(table, lines, separator)
-    return Table(table, layout.names is not None, decimal, notes, bare)
+    return Table(
+        table,
+        layout.names is not None,
+        decimal,
+        notes,
+        bare,
+        _bare_are_frames(table, bare, lines, separator),
+    )
 
 
 def _opening(lines: dict[int, str]) -> dict[int, str]:
@@ -102,7 +110,8 @@ def _find_separator(opening: dict[int, str]) -> str:
         headers = [line for line in lines[: len(lines) // 2] if re.search(r"[^\W\deE]", line)]
         if "," not in headers[-1] if headers else any(re.search(r",0\d", x) for x in lines):
             return ";"
-    return best if share(best) > 0 or not lines else ";"
+    is_one_column = best == " " and all(len(line.split()) == 1 for line in late)
+    return "\t" if is_one_column or share(best) <= 0 else best
 
 
 def _join_quoted_breaks(lines: dict[int, str], separator: str) -> None:
@@ -125,14 +134,14 @@ def _drop_footer(lines: dict[int, str], separator: str, layout: Layout) -> list[
         number = next(reversed(lines))
         row = _split(lines[number], separator)
         words = [cell for cell in row if cell]
-        kinds = [cell_kind(cell) for cell in words]
         # A line that starts as a number does is a frame that was cut short.
-        is_prose = bool(words) and "number" not in kinds and not re.match(r"-?\d", words[0])
-        is_remark = (
-            is_prose and kinds[0] == "text" and (len(row) < layout.width or 0 in layout.numeric)
+        is_prose = cell_kind(row[0]) == "text" and not re.match(r"-?\d", row[0])
+        is_out_of_place = len(row) < layout.width or 0 in layout.numeric and len(words) == 1
+        is_remark = is_prose and is_out_of_place and "number" not in map(cell_kind, words)
+        is_summary = _SUMMARY.fullmatch(row[0].rstrip(":")) and (
+            0 in layout.numeric or "total" in row[0].lower()
         )
-        is_summary = bool(words and _SUMMARY.fullmatch(words[0].rstrip(":")))
-        if is_summary and sum(words[0] in line for line in lines.values()) == 1 or is_remark:
+        if is_summary or is_remark:
             notes.append(f"Line {number}, under the table, is not a frame.")
         elif words:
             break
@@ -199,3 +208,16 @@ def _bare_lines(table: pd.DataFrame, lines: dict[int, str], separator: str) -> l
     first = table.iloc[:, 0]
     unfilled = table.index[first.isna() | first.eq("")]
     return [number for number in unfilled if not lines[number].strip(separator + " ")]
+
+
+def _bare_are_frames(
+    table: pd.DataFrame, bare: list[int], lines: dict[int, str], separator: str
+) -> bool:
+    """They are if the file leaves missing values empty or, if it has none, if they form runs."""
+    if not bare:
+        return False
+    gaps = table.drop(index=bare).select_dtypes("number").dropna(axis=1, how="all").isna()
+    if not gaps.any(axis=None):
+        return 1 in np.diff(bare)
+    line = gaps.any(axis=1).idxmax()
+    return not _split(lines[line], separator)[table.columns.get_loc(gaps.loc[line].idxmax())]
