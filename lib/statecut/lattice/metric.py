@@ -58,16 +58,6 @@ class Metric(NamedTuple):
             blocks = [left + right, _ASYMMETRY * (left - right)]
         return [block.reshape(len(block), -1) for block in blocks]
 
-    def _nuisance_parts(self, vectors: np.ndarray) -> list[np.ndarray]:
-        blocks = np.hsplit(vectors, 1 + self.mirror)
-        return [block @ own.T for block, own in zip(blocks, self.nuisances, strict=False)]
-
-    def lengths(self, vectors: np.ndarray) -> np.ndarray:
-        """(n, 1): each vector's Mahalanobis length."""
-        squares = np.vecdot(vectors, vectors)
-        left = squares - sum(np.vecdot(part, part) for part in self._nuisance_parts(vectors))
-        return np.sqrt(np.maximum(left, 1e-6 * squares) + np.float32(1e-8))[:, None]
-
     def templates(self, means: np.ndarray) -> np.ndarray:
         """A row for each class, whose product with a vector of unit length is the class's score.
 
@@ -75,18 +65,24 @@ class Metric(NamedTuple):
         then taken out, by ridge regression.
         """
         vectors = self.vectors(means)
-        vectors /= self.lengths(vectors)
-        duals = vectors.copy()
+        duals = vectors
         if self.nuisances:
-            parts = zip(self._nuisance_parts(vectors), self.nuisances, strict=True)
-            duals -= np.hstack([part @ nuisance for part, nuisance in parts])
+            blocks = list(zip(np.hsplit(vectors, len(self.nuisances)), self.nuisances, strict=True))
+            duals = vectors - np.hstack(map_threads(lambda b: b[0] @ b[1].T @ b[1], blocks))
+        lengths = _length(vectors, np.vecdot(vectors, duals))
+        vectors, duals = vectors / lengths, duals / lengths
         cosines = duals @ vectors.T
         cosines[np.diag_indices_from(cosines)] += _RIDGE
         return np.linalg.inv(cosines) @ duals
 
     def scores(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
         vectors = self.vectors(descriptions)
-        return vectors @ templates.T / self.lengths(vectors)
+        squares = np.vecdot(vectors, vectors)
+        for block, nuisance in zip(
+            np.hsplit(vectors, 1 + self.mirror), self.nuisances, strict=False
+        ):
+            squares -= np.square(block @ nuisance.T).sum(axis=1)
+        return vectors @ templates.T / _length(vectors, squares)
 
     def best(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
         """The argmax of `scores`, without the lengths, which are most of the work."""
@@ -95,6 +91,11 @@ class Metric(NamedTuple):
 
 def class_means(descriptions: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return np.array([descriptions[classes == c].mean(axis=0) for c in range(classes.max() + 1)])
+
+
+def _length(vectors: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Mahalanobis lengths as a column, from squares that rounding may have left negative."""
+    return np.sqrt(np.maximum(squares, 1e-6 * np.vecdot(vectors, vectors)) + 1e-8)[:, None]
 
 
 def _state_weights(within: np.ndarray, between: np.ndarray) -> np.ndarray:
