@@ -1,10 +1,11 @@
 """A small fitted model of every public kind, and what each is asked after loading.
 
-Run as a script, this writes tests/core/version_1/. Those files stand for the models that users
-have saved: once a version is released, a change that breaks them needs a new format version and
-a conversion, not new files.
+Run as a script, this writes the named cases, or all, to tests/core/version_1/. Those files stand
+for the models that users have saved: once a version is released, a change that breaks them needs
+a new format version and a conversion, not new files.
 """
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -93,16 +94,19 @@ CASES = {
     ),
     "default_classifier": Case(
         "faces",
-        fitting(statecut.LatticeClassifier(), PEOPLE),
+        fitting(statecut.LatticeClassifier(perturb=False), PEOPLE),  # for a small file
         lambda model, faces: model.decision_function(faces),
     ),
 }
 
 if __name__ == "__main__":
-    data, answers = inputs(), {}
-    for name, case in CASES.items():
+    names = sys.argv[1:]
+    stored = dict(np.load(VERSION_1 / "answers.npz")) if names else inputs()
+    data = inputs() | stored
+    for name in names or CASES:
+        case = CASES[name]
         model = case.fit(data[case.data])
         model.save(VERSION_1 / f"{name}.statecut")
-        answers[name] = case.ask(model, data[case.data])
-    # The faces come with a dependency, and are not ours to commit.
-    np.savez(VERSION_1 / "answers.npz", motion=data["motion"], settling=data["settling"], **answers)
+        stored[name] = case.ask(model, data[case.data])
+    stored.pop("faces", None)  # they come with a dependency, and are not ours to commit
+    np.savez_compressed(VERSION_1 / "answers.npz", **stored)

@@ -130,6 +130,42 @@ def test_only_model_classes_are_built(saved, name):
         load(path)
 
 
+@pytest.mark.parametrize("home", ["statecut.dynamics.long.gone", "statecut.dynamics.sequences"])
+def test_a_class_may_move_to_another_module(saved, home):
+    def move(description):
+        description["model"]["object"][0] = f"{home}.LinearSystem"
+
+    np.testing.assert_array_equal(load(rewritten(saved, move)).F, [[0.5, 0.1], [0, 0.3]])
+
+
+def test_an_argument_that_a_file_predates_takes_its_default(tmp_path):
+    LatticeHMM((3, 3), annealing=False).fit(DATA["faces"]).save(tmp_path / "model")
+    older = rewritten(
+        tmp_path / "model", lambda about: about["model"]["object"][1].pop("annealing")
+    )
+    assert load(older).annealing == LatticeHMM().annealing
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        [1, 2],
+        {"object": ["statecut.dynamics.system.LinearSystem", {}]},
+        {"object": ["statecut.dynamics.hybrid.HybridSystem", {}]},
+        {"object": ["statecut.dynamics.system.LinearSystem", {"F": 1, "save": 1}]},
+        {"object": ["statecut.dynamics.system.LinearSystem", {"F": 1, "__class__": 1}]},
+        {"object_array": [[10**30], []]},
+        {"array": 99},
+        {"same_as": 0},
+        {"eval": "1"},
+    ],
+    ids=str,
+)
+def test_a_description_that_makes_no_model_is_refused(saved, model):
+    with pytest.raises(ValueError, match="model is damaged"):
+        load(rewritten(saved, lambda description: description.update(model=model)))
+
+
 def test_a_pickle_and_another_kind_of_model_are_refused(saved):
     with pytest.raises(ValueError, match="holds a LinearSystem, not a LatticeHMM"):
         load(saved, LatticeHMM)

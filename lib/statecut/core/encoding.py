@@ -4,16 +4,13 @@ None, truth values, numbers, text and lists stand for themselves. Anything else 
 one key, which names its kind: {"tuple": [1, 2]}.
 """
 
-import dataclasses
-import re
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-_CLASS_NAME = re.compile(r"(statecut\.(?:dynamics|lattice)(?:\.[a-z]\w*)+)\.(\w+)")
+from statecut.core.model_classes import find_class, is_model_class, rebuild, state_of
+
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
@@ -59,12 +56,12 @@ class Encoder:
     def _object(self, value: Any) -> Any:
         kind = type(value)
         name = f"{kind.__module__}.{kind.__qualname__}"
-        if not (_CLASS_NAME.fullmatch(name) and _holds_only_state(kind)):
+        if not is_model_class(kind):
             raise TypeError(
                 f"The model holds a {name}, which cannot be saved. A file holds only arrays, "
                 "numbers, text, lists, tuples, dicts and statecut's own estimators."
             )
-        state = _attributes(value)
+        state = state_of(value)
         encoded = {"object": [name, {key: self(item) for key, item in state.items()}]}
         self._written[id(value)] = ({"same_as": self._object_count}, value)
         self._object_count += 1
@@ -103,44 +100,12 @@ class Decoder:
                 generator.set_state(state)
                 return generator
             case {"object": [name, state]}:
-                kind = _allowed_class(name)
-                self._objects.append(_build(kind, {key: self(item) for key, item in state.items()}))
+                attributes = {key: self(item) for key, item in state.items()}
+                self._objects.append(rebuild(find_class(name), attributes))
                 return self._objects[-1]
             case {"same_as": int(number)}:
                 return self._objects[number]
         raise ValueError(f"unknown kind of value {list(encoded)}")
-
-
-def _holds_only_state(kind: type) -> bool:
-    is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
-    return is_named_tuple or dataclasses.is_dataclass(kind) or issubclass(kind, BaseEstimator)
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    if hasattr(value, "_asdict"):
-        return value._asdict()
-    if dataclasses.is_dataclass(value):  # its fields, not what a cached property left behind
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return vars(value)
-
-
-def _allowed_class(name: str) -> type:
-    if parts := _CLASS_NAME.fullmatch(name):
-        kind = getattr(import_module(parts[1]), parts[2])
-        if isinstance(kind, type) and kind.__module__ == parts[1] and _holds_only_state(kind):
-            return kind
-    raise ValueError(f"{name} is not one of statecut's model classes")
-
-
-def _build(kind: Any, state: dict[str, Any]) -> object:
-    if issubclass(kind, tuple):
-        return kind(**state)
-    instance = object.__new__(kind)
-    for name, value in state.items():
-        if name.startswith("__"):
-            raise ValueError(f"{name} is not a model's attribute")
-        object.__setattr__(instance, name, value)  # a dataclass may be frozen
-    return instance
 
 
 def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:

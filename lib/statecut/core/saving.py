@@ -22,7 +22,7 @@ _FORMAT_NAME = "statecut model"
 _DESCRIPTION = "model.json"
 _SIGNS_OF_DAMAGE = (
     *(zipfile.BadZipFile, EOFError, OSError, RuntimeError, MemoryError, SyntaxError, TokenError),
-    *(ValueError, LookupError, TypeError, AttributeError, ImportError),
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
 )
 
 
@@ -71,11 +71,15 @@ def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
     return description
 
 
-def _read_model(archive: zipfile.ZipFile, encoded: Any) -> Any:
+def _read_model(archive: zipfile.ZipFile, encoded: Any) -> Model:
     def read(number: int) -> Any:
         with archive.open(f"{number}.npy") as entry:
             array = read_array(entry, allow_pickle=False)
             entry.read()  # the checksum is tested at the entry's end
         return array
 
-    return Decoder(read)(encoded)
+    model = Decoder(read)(encoded)
+    if not isinstance(model, Model):
+        raise ValueError(f"it holds a {type(model).__name__}")
+    model._check_fitted()
+    return model
