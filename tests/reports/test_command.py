@@ -80,15 +80,22 @@ def test_a_kernel_that_dies_is_a_failure(make_notebook, capfd):
     assert capfd.readouterr().err.startswith("statecut: tool failed. Python was stopped")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_stops_its_kernel_and_leaves_the_earlier_report(make_notebook, stop):
+@pytest.mark.parametrize(
+    ("stop", "jobs"), [(signal.SIGINT, "1"), (signal.SIGINT, "2"), (signal.SIGTERM, "2")]
+)
+def test_an_interrupted_run_stops_its_kernel_and_leaves_the_earlier_report(
+    make_notebook, stop, jobs
+):
     make_notebook("", "1")
     main(["run", "tool.ipynb"])
     before = contents("reports")
     make_notebook("", "import os, time\nos.mkdir(f'pid-{os.getpid()}')\ntime.sleep(600)")
     Path("scratch").mkdir()
     process = subprocess.Popen(
-        [*COMMAND, "run", "tool.ipynb"],
+        [*COMMAND, "run", "tool.ipynb", "--jobs", jobs],
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job's is off
         stderr=subprocess.PIPE,
         text=True,
         env=os.environ | {"TMPDIR": str(Path("scratch").resolve()), "TQDM_DISABLE": "1"},
@@ -110,7 +117,7 @@ def test_a_sweep_compares_its_runs_and_outlives_a_failed_one(make_notebook):
     assert main(["run", "tool.ipynb", "-p", "scale", "3", "--sweep", "n", "0", "4", "8"]) == 1
     (comparison,) = Path("reports").glob("tool-sweep-*.html")
     page = comparison.read_text()
-    for expected in (">0.75<", ">0.375<", "ZeroDivisionError", "&lt;m&gt;"):
+    for expected in (">0.75<", ">0.375<", "scale = 3", "ZeroDivisionError", "&lt;m&gt;"):
         assert expected in page
     reports = [path.name for path in Path("reports").glob("tool-n-*.html")]
     assert len(reports) == 2
@@ -121,19 +128,23 @@ def test_a_sweep_compares_its_runs_and_outlives_a_failed_one(make_notebook):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["tool.ipynb", "-p", "sise", "3"], "Unknown parameter 'sise'. tool has: size, name."),
+        (
+            ["tool.ipynb", "-p", "sise", "3"],
+            "Unknown parameter 'sise'. tool has: size, name, loud.",
+        ),
         (["tool.ipynb", "--sweep", "sise", "3", "4"], "Unknown parameter 'sise'"),
         (["tool.ipynb", "-p", "size=3"], "has no value"),
         (["tool.ipynb", "-p", "size", "3", "-p", "size", "4"], "given twice"),
         (["tool.ipynb", "--out", "tool.ipynb"], "File exists"),
         (["tool.ipynb", "--out", "."], "would replace the notebook"),
+        (["tool.ipynb", "-p", "loud", "flase"], "loud must be true or false"),
         (["nothing"], "There is no notebook 'nothing'"),
     ],
 )
 def test_a_faulty_request_is_refused_before_anything_runs(
     make_notebook, capsys, arguments, message
 ):
-    make_notebook("size = 2\nname = ''", "open('ran', 'w')")
+    make_notebook("size = 2\nname = ''\nloud = False", "open('ran', 'w')")
     assert main(["run", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert not Path("ran").exists()

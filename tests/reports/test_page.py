@@ -21,9 +21,11 @@ from statecut.reports.page import report_page
 from statecut.reports.planning import Run, Typed, plan_runs
 
 
-def page_of(*outputs):
+def page_of(*outputs, neighbours=()):
     notebook = v4.new_notebook(cells=[v4.new_code_cell("work()", outputs=list(outputs))])
-    return report_page(notebook, Run(Notebook("tool", "A tool", {}, ""), {}, "tool", "."), [])
+    return report_page(
+        notebook, Run(Notebook("tool", "A tool", {}, ""), {}, "tool", "."), [], neighbours
+    )
 
 
 def png(pixels):
@@ -38,6 +40,12 @@ def test_equations_become_mathml_and_nothing_is_fetched():
     assert page.count("<math") == 2
     assert "<mfrac>" in page
     assert not re.search(r"https?:|<script|@import", page)
+
+
+def test_a_link_to_a_notebook_leads_to_its_report_or_nowhere():
+    prose = "[a](../lessons/one.ipynb#end), [b](two.ipynb), [c](https://example.org/one.ipynb)"
+    page = page_of(v4.new_output("display_data", {"text/markdown": prose}), neighbours={"one"})
+    assert '<a href="one.html#end">a</a>, b, <a href="https://example.org/one.ipynb">c</a>' in page
 
 
 def test_progress_bars_and_the_paths_in_warnings_are_dropped():
@@ -92,6 +100,8 @@ def test_outside_the_command_each_run_gets_a_new_folder(tmp_path, monkeypatch):
         ("'auto'", "3", 3),
         ("'auto'", "paper", "paper"),
         ("True", "false", False),
+        ("True", "No", False),
+        ("'auto'", "no", "no"),
         ("(1, 2)", "(8, 8)", [8, 8]),
         ("''", "1e3", "1e3"),
         ("''", "None", "None"),

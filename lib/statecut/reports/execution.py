@@ -16,8 +16,11 @@ from nbformat import NotebookNode
 from statecut.reports import OUTPUT_VARIABLE
 from statecut.reports.planning import Run
 
+# At its usual pace, the garbage collector takes a sixth of the time of a notebook's imports.
+_LAUNCH = """import gc; gc.set_threshold(50_000)
+from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"""
 _KERNEL_COMMAND = [
-    *(sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"),
+    *(sys.executable, "-P", "-c", _LAUNCH, "-f", "{connection_file}"),
     *("--log-level=ERROR", "--HistoryManager.enabled=False"),
 ]
 _running: set[AsyncKernelManager] = set()

@@ -33,20 +33,24 @@ def index_page(folder: Path) -> str | None:
     return templates.get_template("index.html").render(title="Reports", runs=runs, sweeps=sweeps)
 
 
-def comparison_page(title: str, swept: list[str], reports: Sequence["Report"]) -> str:
+def comparison_page(
+    title: str, fixed: Mapping[str, Any], swept: list[str], reports: Sequence["Report"]
+) -> str:
     """A row a run and a column a metric. Metrics that do not vary are listed apart."""
     columns = [dict(_scalars(report.metrics)) for report in reports]
     names = dict.fromkeys(name for column in columns for name in column)
     differing, shared = {}, {}
     for name in names:
         values = [column.get(name) for column in columns]
+        if name in swept and values == [report.parameters[name] for report in reports]:
+            continue
         distinct = {value for value in values if value is not None}
         if len(distinct) == 1 and all(name in column for column in columns if column):
             shared[name] = distinct.pop()
         else:
             differing[name] = list(zip(values, _bar_lengths(values), strict=True))
     return templates.get_template("comparison.html").render(
-        title=title, swept=swept, reports=reports, differing=differing, shared=shared
+        title=title, fixed=fixed, swept=swept, reports=reports, differing=differing, shared=shared
     )
 
 

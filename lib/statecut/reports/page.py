@@ -3,8 +3,9 @@
 import base64
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from markupsafe import Markup
 from nbformat import NotebookNode
@@ -19,6 +20,7 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Python starts a warning with its file's path, and ends it with the line of source.
 _WARNING = re.compile(r"^.*:\d+: \w*Warning: (.*)(?:\n  .*)?", re.MULTILINE)
+_NOTEBOOK_LINK = re.compile(r'<a href="(?:[^":]*/)?([^"/:]+)\.ipynb(#[^"]*)?">(.*?)</a>', re.DOTALL)
 _NO_GLYPHS = "The figures' font lacks some letters of your names. Tables show them in full."
 
 
@@ -28,9 +30,15 @@ class Block(NamedTuple):
     width: int | None = None
 
 
-def report_page(notebook: NotebookNode, run: Run, files: list[str]) -> str:
-    """`files` are the run's other results, which the page links to."""
-    blocks = [block for cell in notebook.cells for block in _cell_blocks(cell)]
+def report_page(
+    notebook: NotebookNode, run: Run, files: list[str], neighbours: Collection[str] = ()
+) -> str:
+    """`files` are the run's other results, and `neighbours` the names of the reports beside it."""
+    blocks = [
+        _with_links_to_pages(block, neighbours) if block.kind == "prose" else block
+        for cell in notebook.cells
+        for block in _cell_blocks(cell)
+    ]
     first_places = {block: place for place, block in reversed(list(enumerate(blocks)))}
     blocks = [b for k, b in enumerate(blocks) if b.kind != "warning" or first_places[b] == k]
     template = templates.get_template("report.html")
@@ -54,6 +62,16 @@ def _cell_blocks(cell: NotebookNode) -> Iterator[Block]:
         for output in cell.outputs:
             blocks = _stream_blocks(output) if "text" in output else _display_blocks(output)
             yield from (block for block in blocks if block.content.strip())
+
+
+def _with_links_to_pages(prose: Block, neighbours: Collection[str]) -> Block:
+    """A link to a notebook leads to its report, or is only text where there is none."""
+
+    def relinked(link: re.Match[str]) -> str:
+        name, section, text = link.groups("")
+        return f'<a href="{name}.html{section}">{text}</a>' if unquote(name) in neighbours else text
+
+    return prose._replace(content=Markup(_NOTEBOOK_LINK.sub(relinked, str(prose.content))))
 
 
 def _stream_blocks(output: NotebookNode) -> Iterator[Block]:

@@ -18,6 +18,7 @@ from statecut.reports.catalogue import Notebook
 MOST_RUNS = 1000
 _MOST_FILES_STAMPED = 200_000
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+_ANSWERS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def plan_runs(
             name: _convert(value, notebook.parameters[name].default)
             for name, value in zip(choices, values, strict=True)
         }
+        _check_switches(given, notebook)
         overrides = {
             name: value
             for name, value in given.items()
@@ -79,6 +81,13 @@ def short_digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
 
 
+def _check_switches(given: dict[str, Any], notebook: Notebook) -> None:
+    """Any text counts as true in Python, so a misspelt "false" would turn a switch on."""
+    for name, value in given.items():
+        if isinstance(notebook.parameters[name].default, bool) and isinstance(value, str):
+            raise UsageError(f"{name} must be true or false, not {value!r}.")
+
+
 def _with_defaults(notebook: Notebook, overrides: dict[str, Any]) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in notebook.parameters.items()} | overrides
 
@@ -98,8 +107,9 @@ def _parse(text: str, default: Any) -> Any:
     """A Python literal, unless the default is "" or the text names a file: 007 may be a name."""
     if os.path.exists(text) and (default is None or default == ""):
         return text
+    words = _WORDS | _ANSWERS if isinstance(default, bool) else _WORDS
     try:
-        value = _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+        value = words[text.lower()] if text.lower() in words else ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return text
     if default == "":

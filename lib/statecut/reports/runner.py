@@ -63,9 +63,10 @@ def run_notebooks(
     # One more than the cores, since a notebook spends some of its time waiting.
     workers = jobs or cpu_count() + 1
     parallel = Parallel(workers, prefer="threads", return_as="generator_unordered", batch_size=1)
+    neighbours = {run.name for run in runs} | {page.stem for page in out.glob("*.html")}
     reports = {}
     try:
-        for report, files in parallel(delayed(_render)(run, out) for run in runs):
+        for report, files in parallel(delayed(_render)(run, out, neighbours) for run in runs):
             reports[report.name] = report
             if not report.error:
                 _publish(files, out)
@@ -80,12 +81,14 @@ def run_notebooks(
             notebook = plan[0].notebook
             name = f"{notebook.name}-sweep-{short_digest([run.name for run in plan])}.html"
             swept = [parameter for parameter in sweep if parameter in notebook.parameters]
-            _publish({name: comparison_page(notebook.title, swept, finished).encode()}, out)
+            fixed = {key: value for key, value in plan[0].overrides.items() if key not in swept}
+            page = comparison_page(notebook.title, fixed, swept, finished)
+            _publish({name: page.encode(errors="replace")}, out)
             announce(f"Wrote {out / name}")
     return [reports[run.name] for run in runs]
 
 
-def _render(run: Run, out: Path) -> tuple[Report, dict[str, bytes]]:
+def _render(run: Run, out: Path, neighbours: set[str]) -> tuple[Report, dict[str, bytes]]:
     """The run's files by name. They are returned, not written: this may be another machine."""
     page = out / f"{run.name}.html"
     with tempfile.TemporaryDirectory(prefix="statecut-") as scratch:
@@ -113,7 +116,7 @@ def _render(run: Run, out: Path) -> tuple[Report, dict[str, bytes]]:
     files |= {
         f"{run.name}.ipynb": nbformat.writes(executed).encode(errors="backslashreplace"),
         f"{run.name}.json": (json.dumps(summary, indent=2, default=str) + "\n").encode(),
-        page.name: report_page(executed, run, list(files)).encode(errors="replace"),
+        page.name: report_page(executed, run, list(files), neighbours).encode(errors="replace"),
     }
     return Report(run.name, page, run.parameters, metrics), files
 
