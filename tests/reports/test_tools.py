@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
-from statecut import load, read_images, read_sequence
+from statecut import HybridSystem, load, read_images, read_sequence
 from statecut.datasets.orl import orl_faces
 from statecut.datasets.recordings import read_recordings
 from statecut.datasets.simulated_motion import switching_rotations
-from statecut.dynamics.segmenter import RecordingSegmenter
+from statecut.dynamics.segmenter import RecordingSegmenter, load_segmenter
 from statecut.lattice.cross_validation import deal_folds
 from statecut.reports.catalogue import shipped_notebooks
 from statecut.reports.csv_files import write_csv
@@ -56,7 +56,11 @@ def test_recordings_are_labelled_and_the_saved_model_repeats_the_labels():
     assert set(frames.known_label) == {*AWKWARD[:2], "'=1+1"}
     assert intervals.system.repeat(intervals.end - intervals.start).tolist() == list(frames.system)
 
+    shares = pd.read_csv(folder / "shares.csv", index_col="file")
+    assert shares.loc["b.tsv", "system 1"] == pytest.approx((frames.system[700:] == 1).mean(), 1e-3)
+
     model = folder / "model.statecut"
+    assert load(model).frame_rate == pytest.approx(25)
     assert load(model).predict(read_sequence("Zoë's day/b.tsv")).tolist() == list(
         frames.system[700:]
     )
@@ -120,6 +124,27 @@ def test_recordings_at_different_frame_rates_are_not_mixed_unasked():
     Path("2.csv").write_text("time,a\n0,1\n0.02,2\n")
     with pytest.raises(ValueError, match="1.csv has 25 frames a second, and 2.csv has 50"):
         shared_frame_rate(read_recordings("."))
+    with pytest.raises(ValueError, match="1.csv has 25 frames a second, and the model's .* 30"):
+        shared_frame_rate(read_recordings("1.csv"), of_model=30)
+    assert shared_frame_rate(read_recordings("."), stated=40, of_model=30) == 40
+    with pytest.raises(ValueError, match="above 0, not -3"):
+        shared_frame_rate(read_recordings("."), stated=-3)
+
+
+def test_a_folder_gives_its_recordings_in_natural_order_without_its_notes():
+    for name in ("day 10.csv", "Day 2.csv", ".day 3.csv", "day 2_of_details.txt", "day 2.h5"):
+        Path(name).write_text("a\n1\n2\n")
+    with pytest.warns(UserWarning, match="of_details.txt are passed over"):
+        assert list(read_recordings(".")) == ["Day 2.csv", "day 10.csv"]
+    assert list(read_recordings("*.txt")) == ["day 2_of_details.txt"]
+
+
+def test_a_hybrid_system_from_the_library_serves_as_a_saved_model():
+    table = pd.DataFrame(switching_rotations(300, 2, 2, random_state=0).sequence, None, ["a", "b"])
+    model = HybridSystem().fit(table)
+    model.save("model")
+    labels = load_segmenter("model").predict(table.assign(spare=1)[["spare", "b", "a"]])
+    np.testing.assert_array_equal(labels, model.predict(table))
 
 
 def test_a_short_recording_of_many_channels_is_reduced_first():

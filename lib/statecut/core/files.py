@@ -1,11 +1,22 @@
-"""Writing a file so that readers see the old one or the new one, never a part."""
+"""Listing files as people number them, and replacing one so that no reader sees a part."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+def natural_order(path: Path) -> list[tuple[list[str | int], str]]:
+    """A sort key that puts 2 before 10, whatever the letter case."""
+
+    def pieces(name: str) -> list[str | int]:
+        split = re.split(r"([0-9]+)", name.casefold())
+        return [int(piece) if place % 2 else piece for place, piece in enumerate(split)]
+
+    return [(pieces(name), name) for name in path.parts]
 
 
 @contextmanager

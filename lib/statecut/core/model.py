@@ -32,7 +32,9 @@ class Model(BaseEstimator):
         from statecut.core.tables import summary_html
 
         heading = " ".join(repr(self).split())
-        if len(heading) > _LONGEST_HEADING:
+        if (
+            len(heading) > _LONGEST_HEADING or "[" in heading or "{" in heading
+        ):  # data, not settings
             heading = type(self).__name__
         try:
             self._check_fitted()

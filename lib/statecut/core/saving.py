@@ -39,10 +39,10 @@ def save(model: Model, path: str | PathLike[str]) -> None:
                 write_array(entry, array, allow_pickle=False)
 
 
-def load(path: str | PathLike[str], expected: type[Model] = Model) -> Any:
+def load(path: str | PathLike[str], *expected: type[Model]) -> Any:
     """The model that `model.save(path)` wrote.
 
-    A file that is damaged, newer, or holds another class than `expected` raises ValueError.
+    A file that is damaged, newer, or holds none of the `expected` classes raises ValueError.
     """
     with open(Path(path).expanduser(), "rb") as file:
         try:
@@ -57,8 +57,9 @@ def load(path: str | PathLike[str], expected: type[Model] = Model) -> Any:
             f"{path} was saved by a newer statecut, in format version {description['version']}. "
             f"This one reads up to version {FORMAT_VERSION}: upgrade statecut to load it."
         )
-    if not isinstance(model, expected):
-        raise ValueError(f"{path} holds a {type(model).__name__}, not a {expected.__name__}.")
+    if expected and not isinstance(model, expected):
+        wanted = " or a ".join(kind.__name__ for kind in expected)
+        raise ValueError(f"{path} holds a {type(model).__name__}, not a {wanted}.")
     return model
 
 

@@ -1,7 +1,6 @@
 """Reading a folder of photographs, with a folder for each class."""
 
 import os
-import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from statecut.core.files import natural_order
 from statecut.core.threads import map_threads
 
 MOST_PIXELS = 2**27  # in one image: above the 108 megapixels of some telephones
@@ -51,7 +51,7 @@ def list_images(
     if not root.is_dir():
         kind = NotADirectoryError if root.exists() else FileNotFoundError
         raise kind(f"There is no folder {folder}. Give a folder with a folder for each class.")
-    files = sorted(_visible_files(root, set()), key=lambda path: list(map(_natural, path.parts)))
+    files = sorted(_visible_files(root, set()), key=natural_order)
     paths = [path for path in files if path.suffix.lower() in _image_suffixes()]
     unread = [path for path in files if path.suffix.lower() in _PHOTOGRAPHS_NOT_READ]
     if unread := [path for path in unread if path.suffix.lower() not in _image_suffixes()]:
@@ -115,11 +115,6 @@ def _visible_files(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
                 yield from _visible_files(Path(entry), ancestors | {real})
             else:
                 yield Path(entry)
-
-
-def _natural(name: str) -> tuple[list[str | int], str]:
-    pieces = re.split(r"([0-9]+)", name.casefold())
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name
 
 
 def _load(path: Path, grey: bool | None, longest_side: int | None) -> np.ndarray:

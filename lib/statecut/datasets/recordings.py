@@ -2,11 +2,13 @@
 
 import glob
 import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from statecut.core.files import natural_order
 from statecut.datasets.sequence_files import SUFFIXES, read_recording
 from statecut.datasets.tables.recording import Recording
 
@@ -37,16 +39,32 @@ def read_recordings(
 def _files(name: str) -> list[Path]:
     path = Path(name).expanduser()
     if path.is_dir():
-        found = [file for file in path.iterdir() if file.suffix.lower() in SUFFIXES]
+        found = _without_notes(_visible(f for f in path.iterdir() if f.suffix.lower() in SUFFIXES))
     elif path.exists():
         return [path]
     else:
-        found = list(map(Path, glob.glob(str(path), recursive=True)))
-    # Excel keeps a file that starts with ~$ beside an open workbook.
-    found = [file for file in found if file.is_file() and not file.name.startswith((".", "~$"))]
+        found = _visible(map(Path, glob.glob(str(path), recursive=True)))
     if not found:
         raise FileNotFoundError(f"No recording was found at {name}.")
-    return sorted(found)
+    return found
+
+
+def _visible(paths: Iterable[Path]) -> list[Path]:
+    """Excel keeps a file that starts with ~$ beside an open workbook."""
+    files = (path for path in paths if path.is_file() and not path.name.startswith((".", "~$")))
+    return sorted(files, key=natural_order)
+
+
+def _without_notes(files: list[Path]) -> list[Path]:
+    """Beside other formats, a .txt file is a read-me, or the details that OpenFace writes."""
+    notes = [file for file in files if file.suffix.lower() == ".txt"]
+    if len(notes) in (0, len(files)):
+        return files
+    warnings.warn(
+        f"Text files such as {notes[0]} are passed over. To read them, give a pattern: *.txt",
+        stacklevel=2,
+    )
+    return [file for file in files if file not in notes]
 
 
 def _with_channels(recording: Recording, channels: list[Any], file: str) -> Recording:

@@ -116,7 +116,8 @@ class KeypointAligner(_SequenceTransformer):
 
     def _anchor_numbers(self, points: list[str], dimensions: int) -> np.ndarray:
         numbers = []
-        for anchor in points if self.anchors is None else self.anchors:
+        given = self.anchors.split(",") if isinstance(self.anchors, str) else self.anchors
+        for anchor in points if given is None else given:
             if anchor in points:
                 numbers.append(points.index(str(anchor)))
             elif anchor in range(len(points)):

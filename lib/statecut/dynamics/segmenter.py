@@ -1,6 +1,7 @@
 """A hybrid system together with the preprocessing that it was fitted behind."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any, Self
 
 import pandas as pd
@@ -8,6 +9,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.saving import load
 from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.preprocessing import KeypointAligner, SequencePCA
 from statecut.dynamics.sequences import Sequences, as_sequences
@@ -28,6 +30,7 @@ class RecordingSegmenter(Model):
     components : for `SequencePCA`, or None for no PCA. "auto" reduces standardised channels only
         where they are many: to at most 24 components, and one for every 40 frames.
     reading : options of `read_sequence` under which the data was read, kept for reading more.
+    frame_rate : the data's, if it is known, kept for checking that other data has the same.
     """
 
     def __init__(
@@ -37,12 +40,14 @@ class RecordingSegmenter(Model):
         anchors: Sequence[str | int] | None = None,
         components: int | float | str | None = "auto",
         reading: dict[str, Any] | None = None,
+        frame_rate: float | None = None,
     ) -> None:
         self.system = system
         self.align = align
         self.anchors = anchors
         self.components = components
         self.reading = reading
+        self.frame_rate = frame_rate
 
     def fit(self, sequences: Any, y: object = None) -> Self:
         given = as_sequences(sequences, allow_missing=True)
@@ -88,3 +93,13 @@ class RecordingSegmenter(Model):
     def _summary(self) -> dict[str, object]:
         parts = (*self.steps_, self.system_)
         return {caption: value for part in parts for caption, value in part._summary().items()}
+
+
+def load_segmenter(path: str | PathLike[str]) -> RecordingSegmenter:
+    """A saved segmenter, or a saved `HybridSystem` as one with no preprocessing."""
+    model = load(path, RecordingSegmenter, HybridSystem)
+    if isinstance(model, RecordingSegmenter):
+        return model
+    segmenter = RecordingSegmenter(components=None)
+    segmenter.system_, segmenter.steps_, segmenter.channel_names_ = model, [], model.channel_names_
+    return segmenter

@@ -68,7 +68,7 @@ def _draw_examples(rows: pd.DataFrame, own: pd.DataFrame, system: int, ax: Axes)
         ax.axvspan(
             left - 0.5, left + end - start - 0.5, color=system_colour(system), alpha=0.3, lw=0
         )
-        ticks[left + (end - start - 1) / 2] = f"{end - start:,} frames"
+        ticks[left + (end - start - 1) / 2] = f"{end - start:,} frame" + "s" * (end - start > 1)
         left += end - start + 3 * margin
     ax.set_xticks(list(ticks), list(ticks.values()), fontsize=8)
     ax.set_yticks(-places, [plain(name) for name in rows], fontsize=8)

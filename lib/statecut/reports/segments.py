@@ -1,6 +1,7 @@
 """Recordings and their segmentation, as the tables of a report."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -44,16 +45,23 @@ def column_uses(recordings: Recordings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["use", "columns", "names"])
 
 
-def shared_frame_rate(recordings: Recordings) -> float | None:
-    """The files' frame rate, if their times show one. A model has one step of time for all."""
+def shared_frame_rate(
+    recordings: Recordings, stated: object = None, of_model: float | None = None
+) -> float | None:
+    """The stated rate, else that which the files' times show. A model has one step of time."""
+    if stated is not None:
+        if not (isinstance(stated, Real) and 0 < float(stated) < np.inf):
+            raise ValueError(f"frame_rate must be a number above 0, not {stated!r}.")
+        return float(stated)
     rates = {file: frame_rate(one.signal.index) for file, one in recordings.items()}
-    known = pd.Series(rates, dtype=float).dropna()
+    own = pd.Series(rates, dtype=float).dropna()
+    known = pd.Series(rates | {"the model's training data": of_model}, dtype=float)
     if known.max() > 1.1 * known.min():
         raise ValueError(
             f"{known.idxmin()} has {known.min():.4g} frames a second, and {known.idxmax()} has "
             f"{known.max():.4g}. Resample them, or set `frame_rate` to treat them alike."
         )
-    return float(known.median()) if len(known) else None
+    return float(own.median()) if len(own) else None
 
 
 def frame_table(
@@ -80,6 +88,12 @@ def interval_table(recordings: Recordings, labels: Sequence[np.ndarray]) -> pd.D
         table |= {f"first_{clock}": times[own.start], f"last_{clock}": times[own.end - 1]}
         tables.append(pd.DataFrame(table))
     return pd.concat(tables, ignore_index=True)
+
+
+def share_table(frames: pd.DataFrame) -> pd.DataFrame:
+    """From `frame_table`: the share of each file's frames that each system has."""
+    shares = pd.crosstab(frames.file, frames.system, normalize="index")
+    return shares.loc[frames.file.unique()].add_prefix("system ").rename_axis(columns=None)
 
 
 def _clock_name(recording: Recording) -> str:
