@@ -98,6 +98,8 @@ def test_every_way_of_saving_a_table_gives_the_clean_result(
         'a,note,b\n1.5,"two,\nlines",2\n3,5" tall,4\n',
         "a,b,note\n1.5,2,hello\n3,4\n",
         "Frame #,Time (s),a,b,Confidence,Label\n1,0.0,1.5,2,0.9,3\n2,0.1,3,4,0.9,4\n",
+        "frame,a,b\n1,1.5,2,\n2,3,4,\n",
+        "Frame,Sub Frame,a,b\n,,cm²,cm²\n1,0,1.5,2\n2,0,3,4\n",
         "a,b,moving\n1.5,2,True\n3,4,False\n",
         "a\tb\n1.5e0\t+2\n3.\t4\n",
     ],
@@ -202,6 +204,35 @@ def test_several_faces_are_put_side_by_side(write):
     )
     assert list(signal) == ["face0_x_0", "face1_x_0"]
     np.testing.assert_array_equal(signal, [[1.5, 7.5], [2.5, NAN], [3.5, 9.5]])
+
+
+@pytest.mark.parametrize("who", ["id", "landmark", "particle", "track_id"])
+def test_rows_of_individuals_are_never_taken_for_frames(write, who):
+    rows = "0,7,1.5\n0,8,2.5\n1,7,3.5\n1,8,4.5\n"
+    signal = read_sequence(write(f"frame,{who},x\n{rows}"))
+    assert signal.to_dict("list") == {"7_x": [1.5, 3.5], "8_x": [2.5, 4.5]}
+    with pytest.warns(UserWarning, match="'frame' repeats at line 3"):
+        read_sequence(write(f"frame,which,x\n{rows}"))
+
+
+def test_subjects_one_after_another_are_not_put_side_by_side(write):
+    with pytest.warns(UserWarning, match="'time' goes back at line 4"):
+        assert len(read_sequence(write("id,time,x\n7,0,1.5\n7,1,2\n8,0,3\n8,1,4\n"))) == 4
+    assert len(read_sequence(write("id,time,x\n7,0,1.5\n7,0,2\n8,1,3\n8,1,4\n"))) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "is_signal"), [("Czas", False), ("時間", False), ("", False), ("cart_x", True)]
+)
+def test_an_even_rise_in_the_first_column_is_a_time_in_any_language(write, name, is_signal):
+    text = pd.DataFrame(VALUES, pd.Index(TIMES, name=name), list("abc")).to_csv()
+    signal = read_sequence(write(text, encoding="shift_jis"), encoding="shift_jis")
+    assert list(signal) == [name] * is_signal + list("abc")
+
+
+def test_the_names_of_markers_join_their_axes(write):
+    text = "Trajectories\n100\n,hip,,knee,,\nFrame,X,Y,X,Y\n,mm,mm,mm,mm\n1,1,2,3,4\n2,5,6,7,8\n"
+    assert list(read_sequence(write(text))) == ["hip_X", "hip_Y", "knee_X", "knee_Y"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Reading a recording from a tracker's or a spreadsheet's file."""
 
+import codecs
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -94,6 +95,6 @@ def _read_table(
         raise ValueError("only NumPy and MATLAB arrays can be `transposed`. A row is one frame.")
     if suffix in WORKBOOK_SUFFIXES:
         return read_workbook(file, part, decimal, label)
-    encodings = [encoding] if encoding else ["utf-8", "cp1252", "latin-1"]
-    text = UnicodeDammit(file.read_bytes(), user_encodings=encodings).unicode_markup
-    return read_text_table(text or "", decimal, label)
+    stated = [codecs.lookup(encoding).name] if encoding else []
+    text = UnicodeDammit(file.read_bytes(), stated, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return read_text_table(text.unicode_markup or "", decimal, label)

@@ -11,7 +11,7 @@ Row = list[str]
 
 _UNIT = re.compile(
     r"[(\[](?![\d.,]{2,}).*[)\]]|\W*|1|(?:[mµμuckn]?(?:m|s|g|v|a|n|hz|pa)|secs?|seconds?|min|h|px|pixels?|deg"
-    r"|degrees?|rad|°[cf]|a\.?u\.?|units?|frames?)(?:/\S+)?",
+    r"|degrees?|rad|°[cf]|a\.?u\.?|units?|frames?)[²³]?(?:/\S+)?",
     re.IGNORECASE,
 )
 
@@ -82,7 +82,7 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
     if last < 0 or not (is_header(last) or rows[last][0] == "#"):
         return Layout(first, first, width, None, numeric)
     top, names = _names(rows, last)
-    if len(names) == width - 1 and _counts_up(rows[first:]):  # R writes no name over row names
+    if len(names) == width - 1 and _has_row_names(rows[first:]):
         names = ["", *names]
     if len(names) < max(numeric, default=0) + 1 or any(names[width:]):
         if any(map(names_a_role, names)) or not (spaced or _is_prose(rows[last])):
@@ -107,8 +107,10 @@ def _numbers_the_columns(row: Row, later: list[Row]) -> bool:
     return counts and (row[0] == "" or has_fractions and len(cells) > 1)
 
 
-def _counts_up(rows: list[Row]) -> bool:
-    return all(row[0] == str(number) for number, row in enumerate(rows[:3], 1))
+def _has_row_names(rows: list[Row]) -> bool:
+    """R numbers the rows, under no name. A separator at each row's end adds a field too."""
+    counts_up = all(row[0] == str(number) for number, row in enumerate(rows[:3], 1))
+    return counts_up and any(row[-1] for row in rows)
 
 
 def _is_remark(row: Row, width: int) -> bool:
@@ -126,8 +128,8 @@ def _names(rows: list[Row], last: int) -> tuple[int, list[str]]:
     names = [re.sub(r"^[#%] +|^#(?=[^\W\d])", "", rows[last][0]), *rows[last][1:]]
     is_deeplabcut = names[0].lower() == "coords"
     top = last
-    while top > 0 and len(rows[top - 1]) == len(names):
-        above = rows[top - 1]
+    while top > 0 and len(rows[top - 1]) >= len(names) and not any(rows[top - 1][len(names) :]):
+        above = rows[top - 1][: len(names)]
         if is_deeplabcut and above[0].lower() == "scorer":
             return top - 1, ["frame", *names[1:]]
         repeats = len({name for name in names if name}) < sum(map(bool, names))

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from statecut.datasets.tables import Table
+from statecut.datasets.tables.individuals import individuals, side_by_side
 from statecut.datasets.tables.numbers import MISSING, to_numbers
 from statecut.datasets.tables.roles import (
     MOST_CONFIDENCE,
     Role,
     folded,
     is_clock,
+    names_a_channel,
     role_of,
     subject_of,
     words_of,
@@ -24,7 +26,6 @@ from statecut.datasets.tables.roles import (
 from statecut.datasets.tables.times import time_index
 
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "wahr": 1.0, "falsch": 0.0}
-_WHO = (["face", "id"], ["track"], ["track", "id"], ["individual"])
 
 
 @dataclass(frozen=True)
@@ -74,15 +75,11 @@ def to_recording(
     frame.index = time_index(cells, values, roles, notes)
     labels = None if label is None else _labels(cells[label]).set_axis(frame.index)
 
-    who = next((name for name in cells if words_of(name) in _WHO), None)
-    if who and frame.index.has_duplicates and cells[who].nunique() > 1:
-        frame, labels = _side_by_side(frame, labels, cells[who])
-    elif (back := np.flatnonzero(frame.index[1:] < frame.index[:-1])).size:
-        warnings.warn(
-            f"{frame.index.name!r} goes back at {cells.index.name} {cells.index[back[0] + 1]}. "
-            "The rows are taken in the file's order, as one recording.",
-            stacklevel=4,
-        )
+    if (who := individuals(cells, frame.index)) is not None:
+        frame, labels = side_by_side(frame, labels, who)
+        notes.append(f"Each {who.name!r} gets columns of its own.")
+    else:
+        _warn_of_disorder(frame.index, cells.index)
     if not table.named:
         frame.columns = pd.RangeIndex(frame.shape[1])
     return Recording(frame, labels, left_out, notes)
@@ -132,10 +129,8 @@ def _roles(values: dict[str, np.ndarray | None], named: bool) -> dict[str, Role]
         for name in clocks:
             times = np.asarray(values[name])
             counts = times[0] in (0, 1) and (np.diff(times) == 1).all()
-            if counts and not (len(name) == 1 and name.isalpha()):
-                roles[name] = "frame number"
-            elif not named or re.search(r"[(\[]m?s[)\]]", name):
-                roles[name] = "time"
+            if not (named and names_a_channel(name)):
+                roles[name] = "frame number" if counts else "time"
     return roles
 
 
@@ -204,6 +199,20 @@ def _blank_rows(table: Table, has_clock: bool) -> list[int]:
     return [] if table.bare_are_frames else bare
 
 
+def _warn_of_disorder(times: pd.Index, places: pd.Index) -> None:
+    """Times may be too coarse to differ between rows, but a frame number should."""
+    faults = {"goes back": times[1:] < times[:-1]}
+    if times.name == "frame":
+        faults["repeats"] = times[1:] == times[:-1]
+    for fault, steps in faults.items():
+        if steps.any():
+            warnings.warn(
+                f"{times.name!r} {fault} at {places.name} {places[steps.argmax() + 1]}. "
+                "The rows are taken in the file's order, as the frames of one recording.",
+                stacklevel=5,
+            )
+
+
 def _labels(column: pd.Series) -> pd.Series:
     """Whole numbers as integers, and anything else as the text that it is."""
     if column.dtype.kind != "O":
@@ -213,15 +222,3 @@ def _labels(column: pd.Series) -> pd.Series:
         whole = column.map({text: int(re.split("[.,]", str(text))[0]) for text in distinct})
         return whole if whole.notna().all() else whole.astype("Int64")
     return column.mask(column == "")
-
-
-def _side_by_side(
-    frame: pd.DataFrame, labels: pd.Series | None, who: pd.Series
-) -> tuple[pd.DataFrame, pd.Series | None]:
-    """OpenFace and SLEAP give each face or animal a row of its own. Here each gets columns."""
-    prefix = "face" if who.name == "face_id" else ""
-    parts = [own.add_prefix(f"{prefix}{name}_") for name, own in frame.groupby(who.to_numpy())]
-    if any(part.index.has_duplicates for part in parts):
-        raise ValueError(f"one {who.name!r} has two rows with the same {frame.index.name!r}.")
-    joined = pd.concat(parts, axis=1, sort=True)
-    return joined, None if labels is None else labels.groupby(level=0).first()

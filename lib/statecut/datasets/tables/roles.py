@@ -8,6 +8,10 @@ import numpy as np
 
 Role = Literal["signal", "time", "frame number", "confidence", "validity flag", "label"]
 
+_INDIVIDUALS = {
+    *("track", "individual", "animal", "person", "particle"),
+    *("landmark", "keypoint", "bodypart", "marker"),
+}
 # A name made of these words alone decides the role.
 _SURE: dict[Role, set[str]] = {
     "time": {"time", "times", "timestamp", "timestamps", "datetime", "date", "zeit", "temps"},
@@ -25,10 +29,24 @@ _LIKELY: dict[Role, set[str]] = {
     "label": {
         *("state", "states", "phase", "activity", "action", "category", "gesture", "regime"),
         *("target", "condition", "event", "cluster", "segment", "stage", "mode", "system"),
-        *("id", "trial", "subject", "session", "participant", "track", "individual", "syllable"),
+        *("id", "trial", "subject", "session", "participant", "syllable", *_INDIVIDUALS),
     },
 }
-_FILLERS = {"in", "number", "num", "stamp", "no", "nr", "id", "s", "sec", "seconds", "ms", "is"}
+_FILLERS = {
+    "sub",
+    "in",
+    "number",
+    "num",
+    "stamp",
+    "no",
+    "nr",
+    "id",
+    "s",
+    "sec",
+    "seconds",
+    "ms",
+    "is",
+}
 _OF_THE_FRAME = {"is", "tracking", "detection", "instance"}
 MOST_CONFIDENCE = 1.5  # SLEAP's scores can pass 1 a little
 _LEAST_ROWS_OF_A_CLOCK = 10
@@ -47,6 +65,17 @@ def words_of(name: str) -> list[str]:
 
 def names_a_role(name: str) -> bool:
     return _sure_role(words_of(name)) is not None
+
+
+def names_an_individual(name: str) -> bool:
+    words = words_of(name)
+    return bool(words) and words[-1] in {"id", *_INDIVIDUALS}
+
+
+def names_a_channel(name: str) -> bool:
+    """As a, nose_x and emg2 do. Such a column is signal even if it rises like a clock."""
+    words = words_of(name)
+    return "unnamed" not in words and any(re.fullmatch(r"[a-z]|.*\d", word) for word in words)
 
 
 def subject_of(name: str, role: Role) -> list[str]:

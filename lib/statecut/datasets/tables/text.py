@@ -201,7 +201,7 @@ def _parse(
         )
     if len(table) != len(lines):
         raise ValueError("its quotation marks do not pair up, so its rows cannot be told apart.")
-    return table.set_axis(pd.Index(list(lines), name="line"))
+    return table.set_axis(pd.Index(np.fromiter(lines, np.int64), name="line"))
 
 
 def _bare_lines(table: pd.DataFrame, lines: dict[int, str], separator: str) -> list[int]:

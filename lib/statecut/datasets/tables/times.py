@@ -61,10 +61,12 @@ def frame_rate(index: pd.Index) -> float | None:
 
 
 def _finest(columns: dict[str, np.ndarray | pd.Index | None]) -> pd.Index | None:
-    """Of a date and a time, say, the one that tells most frames apart."""
+    """Of a date and a time, say, the one that tells most frames apart, or else the rate."""
     indices = [pd.Index(own, name=name) for name, own in columns.items() if own is not None]
     indices = [index for index in indices if index.notna().any()]
-    return indices[0] if len(indices) == 1 else max(indices, key=pd.Index.nunique, default=None)
+    if len(indices) < 2:
+        return next(iter(indices), None)
+    return max(indices, key=lambda index: (index.nunique(), frame_rate(index) is not None))
 
 
 def _clock_times(column: pd.Series) -> pd.Index | None:
