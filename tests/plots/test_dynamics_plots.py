@@ -79,7 +79,7 @@ def test_the_dendrogram_has_the_colours_of_the_labels(ax, cut):
 
 
 def test_a_dendrogram_of_one_interval(ax):
-    assert plot_dendrogram(np.empty((0, 4)), 1, ax=ax).get_xlabel() == "1 initial intervals"
+    assert plot_dendrogram(np.empty((0, 4)), 1, ax=ax).get_xlabel() == "initial systems (1)"
 
 
 def test_candidates_are_ringed(ax):

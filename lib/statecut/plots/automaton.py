@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
+from statecut.dynamics.switching.decoding import interval_table
 from statecut.plots.style import INK, axes, system_colour, system_name
 
 _BEND = 0.18
@@ -58,7 +60,8 @@ def plot_automaton(
             )
     for label, place in enumerate(places):
         _draw_node(ax, label, place, diameter, names)
-    ax.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
+    room = 0.25 if names is None else 0.45
+    ax.set(xlim=(-1 - room, 1 + room), ylim=(places.imag.min() - room, 1 + room), aspect="equal")
     ax.set_axis_off()
     return ax
 
@@ -102,12 +105,10 @@ def plot_durations(
     `labels` has one label a frame, or is a list of such arrays.
     """
     ax = axes(ax, (4.8, 3.2))
-    systems, lengths = [], []
-    for own in map(np.asarray, labels if np.ndim(labels[0]) else [labels]):
-        starts = np.flatnonzero(np.r_[True, own[1:] != own[:-1]])
-        systems.append(own[starts])
-        lengths.append(np.diff(starts, append=len(own)))
-    system, durations = np.concatenate(systems), np.concatenate(lengths) / (frame_rate or 1)
+    sequences = labels if np.ndim(next(iter(labels))) else [labels]
+    spans = pd.concat(interval_table(np.asarray(own)) for own in sequences)
+    system = spans["system"].to_numpy()
+    durations = (spans["end"] - spans["start"]).to_numpy() / (frame_rate or 1)
     present = np.unique(system)
     for row, label in enumerate(present):
         own = durations[system == label]

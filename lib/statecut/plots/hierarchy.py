@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
-from statecut.plots.style import INK, MUTED, PALETTE, axes, system_colour
+from statecut.plots.style import ACCENT, INK, MUTED, axes, system_colour
 
-_ACCENT = PALETTE[5]
 _MOST_ON_A_LINEAR_AXIS = 25
 
 
@@ -27,7 +26,8 @@ def plot_errors(
     if len(candidates):
         ringed = [errors[count] for count in candidates]
         label = f"candidates: {', '.join(map(str, candidates))}"
-        ax.scatter(candidates, ringed, 110, "none", edgecolors=_ACCENT, linewidths=1.6, label=label)
+        rings = ax.scatter(candidates, ringed, 110, "none", edgecolors=ACCENT, linewidths=1.6)
+        rings.set(label=label, clip_on=False)
         ax.legend(loc="upper right")
     if chosen is not None:
         ax.axvline(chosen, color=MUTED, linestyle="--", linewidth=1)
@@ -93,7 +93,7 @@ def plot_dendrogram(
         above = max(linkage[1 - cut, 2], floor)
         level = np.sqrt(below * above) if logarithmic else (below + above) / 2
         ax.axhline(level, color=INK, linestyle="--", linewidth=1)
-    kind = "initial intervals" if branches == leaves else f"groups of the {leaves:,} intervals"
-    ax.set(xticks=[], xlabel=f"{branches} {kind}", ylabel="distance at the merge")
+    grouped = f", in {branches} groups" if branches < leaves else ""
+    ax.set(xticks=[], xlabel=f"initial systems ({leaves:,}{grouped})", ylabel="distance")
     ax.set(xlim=(-1, branches), ylim=(floor, None))
     return ax

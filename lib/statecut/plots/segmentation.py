@@ -43,7 +43,8 @@ def plot_segmentation(
         raise ValueError(f"The window {window} holds none of the {len(frames)} frames.")
     times, values = _envelope(frames[first:end])
     if stacked:
-        values = _stack(values, given.names, ax)
+        values = in_rows(values, values)
+        name_rows(ax, given.names or range(values.shape[1]))
     step = 1 / (frame_rate or 1)
     lines = [np.column_stack([(first + times) * step, channel]) for channel in values.T]
     ax.add_collection(LineCollection(lines, colors=INK, linewidths=1.1 if len(lines) < 5 else 0.6))
@@ -79,7 +80,20 @@ def plot_labels(
     return ax
 
 
-def _add_legend(ax: Axes, labels: ArrayLike, names: Sequence[object] | None = None) -> None:
+def in_rows(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Channel c moved to the height -c, on the scale at which `reference` just fills a row."""
+    low, high = np.array([(np.fmin.reduce(own), np.fmax.reduce(own)) for own in reference.T]).T
+    scaled = 0.9 * (values - (low + high) / 2) / np.where(high > low, high - low, 1)
+    return scaled - np.arange(len(low))
+
+
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
+    """Name the rows of `in_rows`, or some of them if there are many."""
+    rows = np.arange(0, len(names), (len(names) - 1) // _MOST_NAMED_CHANNELS + 1)
+    ax.set_yticks(-rows, [plain(names[row]) for row in rows.tolist()], fontsize=8)
+
+
+def _add_legend(ax: Axes, labels: ArrayLike, names: Sequence[object] | None) -> None:
     """A key to the systems' colours, to the right of the axes, unless there are too many."""
     shown = [label for label in np.asarray(labels, dtype=int).tolist() if label >= 0]
     if 0 < len(shown) <= _MOST_IN_LEGEND:
@@ -109,18 +123,8 @@ def _envelope(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(frames) <= 2 * _COLUMNS:
         return np.arange(len(frames)), frames
     starts = np.linspace(0, len(frames), _COLUMNS, endpoint=False).astype(int)
-    extremes = np.stack(
-        [np.fmin.reduceat(frames, starts), np.fmax.reduceat(frames, starts)], axis=1
-    )
+    extremes = np.stack([extreme.reduceat(frames, starts) for extreme in (np.fmin, np.fmax)], 1)
     return starts.repeat(2), extremes.reshape(-1, frames.shape[1])
-
-
-def _stack(values: np.ndarray, names: list[str] | None, ax: Axes) -> np.ndarray:
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    rows = np.arange(values.shape[1])
-    named = rows[:: (len(rows) - 1) // _MOST_NAMED_CHANNELS + 1]
-    ax.set_yticks(-named, [plain(names[row] if names else row) for row in named], fontsize=8)
-    return 0.9 * (values - (low + high) / 2) / np.where(high > low, high - low, 1) - rows
 
 
 def _paint(

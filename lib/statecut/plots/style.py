@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.font_manager import get_font_names
 from numpy.typing import ArrayLike
 
 # Okabe and Ito's palette for colour-blind readers, then colours from Paul Tol's.
@@ -16,6 +17,13 @@ PALETTE = (
 )  # fmt: skip
 INK = "#222222"
 MUTED = "#999999"
+ACCENT = PALETTE[5]
+
+# Matplotlib's own font lacks Chinese, Japanese and Korean; it takes them from those installed.
+_WIDER_FONTS = {
+    "Arial Unicode MS", "Hiragino Sans", "Malgun Gothic", "Microsoft YaHei", "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+}  # fmt: skip
 
 _RGB = np.array([to_rgb(colour) for colour in PALETTE])
 _COLOURS = np.concatenate([_RGB, 0.5 + 0.5 * _RGB, 0.6 * _RGB])
@@ -58,6 +66,7 @@ def use_style() -> None:
         "figure.dpi": 100,
         "figure.figsize": (9, 3.4),
         "figure.titlesize": 12,
+        "font.family": ["DejaVu Sans", *sorted(_WIDER_FONTS.intersection(get_font_names()))],
         "font.size": 10,
         "legend.fontsize": 9,
         "legend.frameon": False,

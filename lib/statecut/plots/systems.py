@@ -30,7 +30,7 @@ def plot_eigenvalues(
     reach = 1.1 * max([1, *(system.spectral_radius for system in (*systems, *truth))])
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set(xlabel="real part", ylabel="imaginary part")
-    ax.locator_params(nbins=5)
+    ax.locator_params(nbins=4, integer=True)
     return ax
 
 
