@@ -1,0 +1,61 @@
+import ast
+import re
+import tomllib
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+
+from statecut.reports import METRICS_KEY
+from statecut.reports.runner import run_notebooks
+
+ROOT = Path(__file__).parent.parent
+LESSONS = sorted((ROOT / "notebooks" / "lessons").glob("*.ipynb"))
+
+
+def optional_packages():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    names = {re.split(r"[^\w]", entry)[0] for extra in extras.values() for entry in extra}
+    return sorted(names - {"statecut", "psutil"} | {"cv2"})  # ipykernel itself needs psutil
+
+
+def tagged(notebook, tag):
+    return [cell.source for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def solved(exercise, solution):
+    """The exercise's cell, with the solution in place of its first statement."""
+    (code,) = re.findall(r"```python\n(.*?)```", solution, re.DOTALL)
+    stub, *rest = ast.parse(exercise).body
+    assert ast.unparse(stub).endswith("...")
+    return "\n".join([code, *map(ast.unparse, rest)])
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path):
+    lesson = nbformat.read(path, as_version=4)
+    pairs = list(zip(tagged(lesson, "exercise"), tagged(lesson, "solution"), strict=True))
+    assert len(pairs) in (2, 3) and all(own.startswith("<details>") for _, own in pairs)
+    plain_install = (
+        f"import sys; sys.modules.update(dict.fromkeys({optional_packages()}))\n%matplotlib inline"
+    )
+    lesson.cells.insert(0, nbformat.v4.new_code_cell(plain_install))
+    lesson.cells += [nbformat.v4.new_code_cell(solved(*pair)) for pair in pairs]
+
+    executed = papermill.execute_notebook(lesson, None, cwd=tmp_path, progress_bar=False)
+
+    outputs = [output for cell in executed.cells for output in cell.get("outputs", ())]
+    recorded = [output.get("metadata", {}).get(METRICS_KEY, {}) for output in outputs]
+    verdicts = [verdict for metrics in recorded for verdict in metrics.values()]
+    assert verdicts == ["not tried yet"] * len(pairs) + ["right"] * len(pairs)
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 4
+    assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
+
+
+def test_the_start_page_renders_with_a_still_of_each_explorer(tmp_path):
+    (report,) = run_notebooks("start", out=tmp_path)
+    assert report.error is None
+    assert report.page.read_text(encoding="utf-8").count("data:image/png") == 3
