@@ -27,7 +27,7 @@ _thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
 def thread_count() -> int:
-    """Every core that the process may use, unless NUMBA_NUM_THREADS or `limit_threads` says less."""
+    """Every core open to the process, unless NUMBA_NUM_THREADS or `limit_threads` says less."""
     return _thread_limit.get() or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 

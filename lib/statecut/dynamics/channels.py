@@ -49,7 +49,7 @@ class Channels:
             [_clean_and_measure(column, given, c) for c, column in enumerate(columns)]
         ).T
         varies = varying_channels(np.array([low, high]))
-        centre, scale = np.where(varies, centre, low), np.where(varies, scale, 1.0)
+        centre[~varies], scale[~varies] = low[~varies], 1.0
         columns -= centre[:, None]
         columns /= scale[:, None]
         kept, mixing = _independent_channels(columns, varies)
@@ -123,7 +123,7 @@ def _independent_channels(columns: np.ndarray, varies: np.ndarray) -> tuple[np.n
             kept.append(c)
             rest -= np.outer(rest[c], rest[c] / rest[c, c])
     if not kept:
-        return np.array([0]), np.zeros((count, 1))
+        return np.array([0]), np.eye(count, 1)
     mixing = np.linalg.solve(moments[np.ix_(kept, kept)], moments[kept]).T * varies[:, None]
     mixing[kept] = np.eye(len(kept))
     return np.array(kept), mixing

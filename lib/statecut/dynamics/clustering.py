@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
 from statecut.core.validation import check_count
+from statecut.dynamics.evidence.counts import best_counts
 from statecut.dynamics.evidence.levels import EvidenceLevels
-from statecut.dynamics.evidence.search import best_counts
 from statecut.dynamics.evidence.weight import stated_weight
 from statecut.dynamics.generation import generate_intervals
 from statecut.dynamics.identification import Constraint
@@ -45,6 +45,7 @@ class DynamicsClustering(Model):
     errors_: dict[int, float]
     candidates_: list[int]
     several_: bool
+    channel_names_: list[str] | None
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ from statecut.core.model import Model
 from statecut.core.threads import map_jobs, serial_blas
 from statecut.core.validation import check_count
 from statecut.dynamics.channels import Channels
-from statecut.dynamics.evidence.search import best_counts
+from statecut.dynamics.evidence.counts import best_counts
 from statecut.dynamics.evidence.weight import stated_weight
 from statecut.dynamics.sequences import Sequences, as_sequences
 from statecut.dynamics.switching import decoding, starts
@@ -42,8 +42,8 @@ class HybridSystem(Model):
     ----------
     n_systems : how many systems, or "auto" for the count with most evidence.
     init : "clustering", "random", or a label for each frame (negative or NaN where unknown).
-    lags : how many earlier frames predict each frame. "auto" is 1, or 2 where the clustering
-        finds that one frame hides the regimes, as bare positions do.
+    lags : how many earlier frames predict each frame. "auto" is 1; or 2 where one frame hides the
+        regimes, as bare positions do; or 4 where the frames carry much measurement noise.
     durations : "geometric", or "explicit" to learn each system's distribution of durations.
     latent : False for H = I and R = 0. True for a hidden state that the channels measure with
         noise, or a number for one with so many dimensions.
@@ -99,6 +99,8 @@ class HybridSystem(Model):
             labels, count, weight, evidence, lags = self._start(recording, channels, wanted)
             if self.lags != "auto":
                 lags = int(self.lags)
+            elif self.latent:  # a hidden state averages noise away with no further lags
+                lags = 2 if lags == 2 else 1
             labelled = recording, labels, count, lags, weight
             model: ObservedSystems | LatentSystems
             if self.latent:
@@ -283,7 +285,7 @@ class HybridSystem(Model):
         return {
             "channels": len(self.fitted_.channels.centre),
             "lags": self.lags_,
-            "candidate counts": ", ".join(map(str, self.candidates_)),
+            "candidate counts": ", ".join(map(str, best_counts(self.evidence_))) or "not sought",
             "frame weight": self.frame_weight_,
             "EM": f"{self.n_iter_} iterations ({self.history_.stop_reason})",
             "systems": pd.DataFrame(systems).rename_axis("system"),

@@ -231,7 +231,9 @@ class LinearSystem(Model):
                 "period (frames)": 2 * np.pi / np.abs(np.angle(values)),
             }
         return {
-            "state": f"{len(self.F)} dimensions, {self.lags} lag(s), {self.n_channels} channels",
+            "state dimensions": len(self.F),
+            "lags": self.lags,
+            "channels": self.n_channels,
             "stable": "yes" if self.is_stable else "no",
             "modes": pd.DataFrame(modes)[values.imag >= 0].reset_index(drop=True),
         }

@@ -14,12 +14,14 @@ _EXPONENT_BIAS = 1023
 _MANTISSA_BITS = 52
 
 
-@intrinsic
-def _float_from_bits(typing_context: Any, bits: Any) -> Any:
+def _reinterpret(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(types.float64))
 
     return types.float64(types.int64), generate
+
+
+_float_from_bits: Any = intrinsic(_reinterpret)
 
 
 @inlined

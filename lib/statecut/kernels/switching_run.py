@@ -40,7 +40,7 @@ def run_systems(
     one row a run.
     """
     size = states.shape[2]
-    lags = coefficients.shape[2] // size
+    lags = (coefficients.shape[2] - 1) // size
     noise = np.empty(size)
     for run in range(len(labels)):
         for t in range(lags, states.shape[1]):

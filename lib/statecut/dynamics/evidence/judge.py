@@ -1,8 +1,8 @@
 """Scoring and improving a labelling of the sample, under one prior and one frame weight."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, gammaln
@@ -20,7 +20,8 @@ _CUT_COST = 1.0  # low, since merging mends a needless cut but not a missed one
 _ROWS_PER_TASK = 1024
 
 
-class Level(NamedTuple):
+@dataclass(frozen=True)
+class Level:
     """A labelling that uses every label, with each label's weighted S and number of rows."""
 
     labels: np.ndarray

@@ -38,9 +38,17 @@ class Ladder:
         self._pieces = pieces.labels
         self._merge_down(pieces, _BRISK)
 
+    def like(self, sample: Sample) -> "Ladder":
+        return Ladder(sample, self.judge.weight, self.wanted)
+
     @property
     def winner(self) -> Level:
         return self.levels[max(self.scores, key=self.scores.__getitem__)]
+
+    @property
+    def gain(self) -> float:
+        """The winner's evidence over one system's."""
+        return max(self.scores.values()) - self.scores[1]
 
     def no_finer_than(self, count: int) -> Level:
         """The winner, or the level of this count if that is coarser."""

@@ -1,6 +1,6 @@
 """The rows that the clustering sees: complete, few enough, narrow enough, and whitened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,8 @@ from statecut.dynamics.switching.recording import Recording
 
 _MOST_CHANNELS = 24  # beyond this, the leading principal components stand in
 _STRETCHES = 48
+_ROUGHNESS = 0.1
+_LEAST_CORRELATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,42 @@ class Source:
             skipped = np.repeat(picked - np.arange(len(picked)), [len(parts[i]) for i in picked])
             stretches = self.sequences[chosen] + skipped
         sample = Sample(self._rows(chosen, 1), chosen, stretches, self.frames.shape[1], 1)
-        return sample if lags == 1 else self.with_second_lag(sample)
+        return sample if lags == 1 else self.with_lags(sample, lags)
 
-    def has_second_lag(self, chosen: np.ndarray) -> np.ndarray:
-        return self.usable[chosen - 1]
+    def roughened(self, sample: Sample) -> Self:
+        """With noise of a small share of each channel's step.
 
-    def with_second_lag(self, sample: Sample) -> Sample:
-        kept = self.has_second_lag(sample.frames)
-        chosen = sample.frames[kept]
-        return Sample(self._rows(chosen, 2), chosen, sample.stretches[kept], sample.channels, 2)
+        Two lags predict a filtered signal almost exactly, and then only its kinks would count.
+        """
+        steps = self.frames[sample.frames] - self.frames[sample.frames - 1]
+        variances = _ROUGHNESS**2 * np.square(steps).mean(axis=0)
+        return replace(self, frames=_dithered(self.frames, variances, seed=1))
+
+    def predictable_part(self, sample: Sample) -> Self | None:
+        """Without the directions that the frame before tells next to nothing of, if there are any."""
+        channels = sample.channels
+        covariance = np.cov(np.delete(sample.raw_rows, channels, axis=1).T)
+        white = np.linalg.inv(whitening(covariance[:channels, :channels]))
+        left, correlations, _ = np.linalg.svd(white @ covariance[:channels, channels:] @ white.T)
+        kept = correlations > max(_LEAST_CORRELATION, 2.5 * np.sqrt(channels / len(sample.frames)))
+        if kept.all() or not kept.any():
+            return None
+        return replace(self, frames=self.frames @ (white.T @ left[:, kept]))
+
+    def have_lags(self, chosen: np.ndarray, lags: int) -> np.ndarray:
+        return self.usable[np.maximum(chosen - np.arange(lags)[:, None], 0)].all(axis=0)
+
+    def with_lags(self, sample: Sample, lags: int) -> Sample:
+        """This source's rows, for those of the sample's frames that have so long a past."""
+        kept = self.have_lags(sample.frames, lags)
+        chosen, channels = sample.frames[kept], self.frames.shape[1]
+        return Sample(self._rows(chosen, lags), chosen, sample.stretches[kept], channels, lags)
 
     def _rows(self, chosen: np.ndarray, lags: int) -> np.ndarray:
-        past = [self.frames[chosen - 1 - lag] for lag in range(lags)]
+        """All the lags after the first stand as their mean, which averages noise away cheaply."""
+        past = [self.frames[chosen - 1]]
+        if lags > 1:
+            past.append(sum(self.frames[chosen - lag] for lag in range(2, lags + 1)) / (lags - 1))
         return np.hstack([*past, np.ones((len(chosen), 1)), self.frames[chosen]])
 
     def _varied_parts(self, parts: list[np.ndarray]) -> np.ndarray:
@@ -99,9 +125,9 @@ class Source:
         return np.unique(picked)
 
 
-def _dithered(frames: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+def _dithered(frames: np.ndarray, rounding: np.ndarray, seed: int = 0) -> np.ndarray:
     """With the noise that rounding hides, or a channel that holds still would outweigh the rest."""
-    noise = np.random.default_rng(0).uniform(-1, 1, (min(len(frames), 8191), len(rounding)))
+    noise = np.random.default_rng(seed).uniform(-1, 1, (min(len(frames), 8191), len(rounding)))
     dithered = np.resize(noise * np.sqrt(3 * rounding), frames.shape)
     dithered += frames
     return dithered

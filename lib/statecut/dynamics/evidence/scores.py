@@ -51,7 +51,7 @@ def overdispersion(judge: Judge, level: Level, span: int) -> tuple[float, float]
     """
     channels, width = judge.sample.channels, judge.sample.rows.shape[1]
     observed, expected = np.full(2, _BENEFIT_OF_DOUBT), np.full(2, _BENEFIT_OF_DOUBT)
-    for label in np.flatnonzero(level.sizes >= max(2 * width, 12)):
+    for label in np.flatnonzero(level.sizes >= max(2 * width, 12)).tolist():
         rows = _own_rows(judge, level, label, 1e-9 * np.eye(width))
         squares = np.square(rows[:, -channels:]).sum(axis=1, keepdims=True)
         # Wild residuals are pulled in, or a single one could decide the result.

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from statecut.core.threads import serial_blas
+from statecut.dynamics.evidence.counts import charged_scores
 from statecut.dynamics.evidence.ladder import Ladder
-from statecut.dynamics.evidence.memory import with_due_lags
+from statecut.dynamics.evidence.regressors import with_due_channels, with_due_lags
 from statecut.dynamics.evidence.sample import Source
 from statecut.dynamics.evidence.weight import reweighed
 from statecut.dynamics.switching.recording import Recording
@@ -15,7 +16,6 @@ from statecut.dynamics.switching.recording import Recording
 _ROWS = 12_000  # at full weight; lighter frames make room for more
 _ROWS_A_SYSTEM = 300
 _MOST_ROWS = 60_000
-_CANDIDATES = 3
 
 
 class Found(NamedTuple):
@@ -35,10 +35,6 @@ class Found(NamedTuple):
         return labels
 
 
-def best_counts(scores: dict[int, float]) -> list[int]:
-    return sorted(scores, key=lambda count: -scores[count])[:_CANDIDATES]
-
-
 def cluster_by_evidence(
     recording: Recording,
     rounding: np.ndarray,
@@ -54,8 +50,9 @@ def cluster_by_evidence(
     with serial_blas:
         source, weight = Source.of(recording, rounding), stated_weight or 1.0
         ladder = Ladder(source.sample(rows_at(weight), 1), weight, wanted)
+        ladder, source = with_due_channels(ladder, source)
         if not one_lag:
-            ladder = with_due_lags(ladder, source)
+            ladder, source = with_due_lags(ladder, source)
         lags = ladder.judge.sample.lags
         if not stated_weight:
             ladder = reweighed(
@@ -67,7 +64,7 @@ def cluster_by_evidence(
         return Found(
             ladder.judge.sample.frames,
             {count: pd.factorize(level.labels)[0] for count, level in levels.items()},
-            {count: ladder.scores[count] for count in levels},
+            charged_scores(ladder),
             {count: ladder.judge.log_likelihood(level) for count, level in levels.items()},
             ladder.judge.weight,
             lags,

@@ -63,9 +63,7 @@ def _due_weight(ladder: Ladder) -> float:
 
 def _is_drowned(ladder: Ladder) -> bool:
     """Whether the winner's intervals barely pay for their boundaries."""
-    winner = ladder.winner
-    gain = ladder.scores[winner.count] - ladder.scores[1]
-    return gain < _NATS_AN_INTERVAL * (winner.switches + 1)
+    return ladder.gain < _NATS_AN_INTERVAL * (ladder.winner.switches + 1)
 
 
 def _rescued(drowned: Ladder, ladder_at: Callable[[float], Ladder]) -> Ladder:

@@ -13,7 +13,7 @@ _SWITCHES_IMAGINED = 2.0  # from each system, spread evenly over the others
 _INTERVALS_IMAGINED = 0.5  # at each age, which end at the pooled geometric rate
 _AGES_PER_DURATION = 3
 _MOST_AGES = 1000
-_AGE_BIN_GROWTH = 1.35
+_AGE_BIN_GROWTH = 1.15
 _CELLS_PER_TASK = 50_000
 
 
@@ -91,7 +91,7 @@ class Automaton:
         at_risk = at_risk + counts.ended + counts.stayed
         if not self.is_geometric:
             columns = self.hazards.shape[1]
-            edges = np.unique((_AGE_BIN_GROWTH ** np.arange(30)).astype(int).clip(max=columns) - 1)
+            edges = np.unique((_AGE_BIN_GROWTH ** np.arange(60)).astype(int).clip(max=columns) - 1)
             widths = np.diff(edges, append=columns)
             ended, at_risk = (
                 np.add.reduceat(events, edges, axis=1).repeat(widths, axis=1)
@@ -126,7 +126,9 @@ class Automaton:
             ),
             strict=True,
         )
-        summed = counts[0] if len(counts) == 1 else Counts(*map(sum, zip(*counts, strict=True)))
+        summed = (
+            counts[0] if len(counts) == 1 else Counts._make(map(sum, zip(*counts, strict=True)))
+        )
         return sum(totals), posteriors, summed
 
     def best_path(self, emissions: np.ndarray, bounds: np.ndarray) -> np.ndarray:

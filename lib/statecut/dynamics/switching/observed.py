@@ -162,9 +162,7 @@ def statistics_by_label(
     complete = labelled.copy()
     complete[lags:] &= lacking[lags + 1 :] == lacking[: -lags - 1]
     if not labelled.any():
-        raise ValueError(
-            f"Too little data: with {lags} lag(s), a sequence needs {lags + 1} frames."
-        )
+        raise ValueError(f"Too little data: with lags={lags}, a sequence needs {lags + 1} frames.")
     if 2 * np.count_nonzero(complete) <= np.count_nonzero(labelled):
         frames, complete = interpolated(frames), labelled
     labels = np.where(complete, labels, count)

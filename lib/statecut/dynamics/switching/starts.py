@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from statecut.dynamics.channels import Channels
-from statecut.dynamics.evidence.search import best_counts, cluster_by_evidence
+from statecut.dynamics.evidence.counts import best_counts
+from statecut.dynamics.evidence.search import cluster_by_evidence
 from statecut.dynamics.switching.recording import Recording
 
 _RANDOM_INTERVAL = 10

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import is_monotonic, is_valid_linkage
+from scipy.ndimage import gaussian_filter1d
+
+from statecut import DynamicsClustering
+from statecut.datasets.simulated_motion import switching_rotations
+from statecut.dynamics.evidence.counts import best_counts
+from statecut.dynamics.scoring import matched_accuracy
+
+
+@pytest.fixture(scope="module")
+def made():
+    return switching_rotations(2000, 4, 3, random_state=3)
+
+
+@pytest.fixture(scope="module")
+def clustering(made):
+    return DynamicsClustering().fit(made.sequence)
+
+
+def test_the_count_and_the_labels_are_found(made, clustering):
+    assert clustering.candidates_[0] == 4 == max(clustering.evidence_, key=clustering.evidence_.get)
+    assert matched_accuracy(made.labels, clustering.labels_at(4)) > 0.97
+
+
+def test_every_level_can_be_read(made, clustering):
+    finest = len(clustering.linkage_) + 1
+    assert is_valid_linkage(clustering.linkage_) and is_monotonic(clustering.linkage_)
+    assert list(clustering.errors_) == list(range(1, finest + 1))
+    for count in (1, 4, 9, finest):
+        assert set(clustering.labels_at(count)) == set(range(count))
+        assert max(system.spectral_radius for system in clustering.systems_at(count)) < 1
+        error = np.linalg.norm(made.sequence - clustering.generate(count))
+        assert clustering.errors_[count] == pytest.approx(error)
+    assert clustering.errors_[4] < clustering.errors_[1] / 3
+
+
+def test_a_smoothed_signal_lightens_the_frames_and_keeps_its_systems():
+    made = switching_rotations(4000, 4, 3, duration=80, random_state=0)
+    found = DynamicsClustering().fit(gaussian_filter1d(made.sequence, 2, axis=0))
+    assert found.levels_.found.weight < 0.5
+    assert matched_accuracy(made.labels, found.labels_at(found.candidates_[0])) > 0.85
+
+
+def test_a_longer_stated_timescale_gives_fewer_intervals():
+    frames = switching_rotations(2000, 3, 2, spread=0.1, random_state=0).sequence
+    brief, long = (DynamicsClustering(timescale=t).fit(frames).labels_at(3) for t in (20, 300))
+    assert np.count_nonzero(np.diff(long)) < np.count_nonzero(np.diff(brief)) / 2
+
+
+def test_a_rare_regime_is_found_in_a_long_recording():
+    frames = switching_rotations(100_000, 3, 3, random_state=0).sequence
+    frames[61_234:61_400] += 0.5 * np.random.default_rng(0).normal(size=(166, 3))
+    found = DynamicsClustering().fit(frames)
+    labels = found.labels_at(found.candidates_[0])
+    assert np.count_nonzero(labels == labels[61_300]) == pytest.approx(166, abs=20)
+
+
+def test_a_sharp_bend_is_offered_beside_the_best_count():
+    scores = dict(enumerate(np.cumsum([0, 900, 800, 90, 70, 60, 40, -5, -50]), 1))
+    assert best_counts(scores) == [7, 3, 8]
