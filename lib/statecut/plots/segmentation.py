@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Transform
 from numpy.typing import ArrayLike
 
@@ -59,7 +60,7 @@ def plot_segmentation(
         _paint(ax, labels[first:end], (*span, 1 - _STRIP, 1), full_height)
         ax.set_ymargin(2 * _STRIP)
         _add_legend(ax, np.unique(labels[first:end]), names)
-    ax.set(xlim=span, xlabel=_time_label(frame_rate))
+    _time_axis(ax, span, frame_rate)
     return ax
 
 
@@ -73,8 +74,8 @@ def plot_labels(
         extent = (-0.5 * step, (len(labels) - 0.5) * step, row + 0.42, row - 0.42)
         _paint(ax, labels, extent, ax.transData)
     ax.set_yticks(range(len(rows)), [plain(name) for name in rows])
-    ax.set(xlim=(-0.5 * step, (longest - 0.5) * step), ylim=(len(rows) - 0.5, -0.5))
-    ax.set_xlabel(_time_label(frame_rate))
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    _time_axis(ax, (-0.5 * step, (longest - 0.5) * step), frame_rate)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     return ax
@@ -114,8 +115,10 @@ def _width(sequence: Any) -> int:
     return np.shape(sequence)[1] if np.ndim(sequence) > 1 else 1
 
 
-def _time_label(frame_rate: float | None) -> str:
-    return "time (s)" if frame_rate else "frame"
+def _time_axis(ax: Axes, span: tuple[float, float], frame_rate: float | None) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=not frame_rate))
+    ax.set(xlim=span, xlabel="time (s)" if frame_rate else "frame")
+    ax.ticklabel_format(axis="x", style="plain", useOffset=False)
 
 
 def _envelope(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
