@@ -16,9 +16,11 @@ def test_simulated_systems(tmp_path):
     metrics = metrics_of("simulated_systems", tmp_path)
     assert metrics["accuracy"] >= 0.95 and 3 in metrics["candidates"]
     assert metrics["recovered"] == SMALL["simulated_systems"]["n_seeds"]
+    for starts in metrics["starts_that_reached_the_best"].values():
+        assert starts["evidence clustering"] == 1
 
 
 def test_eye_motion(tmp_path):
     metrics = metrics_of("eye_motion", tmp_path)
-    assert metrics["claims"][0]["holds"] is True
+    assert metrics["claims"][0]["holds"] is True and metrics["level"] <= 6
     assert metrics["n_systems"] > 1

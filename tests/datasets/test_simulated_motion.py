@@ -29,3 +29,8 @@ def test_durations_and_measurement_noise(spread, deviation):
     durations = np.diff(np.flatnonzero(np.diff(run.labels)))
     assert (durations.mean(), durations.std()) == pytest.approx((20, deviation), rel=0.08)
     assert (run.sequence - run.states).std() == pytest.approx(0.3, rel=0.02)
+
+
+def test_systems_that_might_not_settle_are_refused():
+    with pytest.raises(ValueError, match="row_sum from 0 to under 1"):
+        settling_systems(row_sum=1)

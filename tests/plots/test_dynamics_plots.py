@@ -82,6 +82,11 @@ def test_a_dendrogram_of_one_interval(ax):
     assert plot_dendrogram(np.empty((0, 4)), 1, ax=ax).get_xlabel() == "initial systems (1)"
 
 
+def test_a_cut_needs_that_many_systems(ax):
+    with pytest.raises(ValueError, match="2 systems cannot be cut into 3"):
+        plot_dendrogram(np.array([[0, 1, 1.0, 2]]), 3, ax=ax)
+
+
 def test_candidates_are_ringed(ax):
     plot_errors({1: 5.0, 2: 3.0, 3: 1.0}, [3], ax=ax)
     assert_allclose(ax.collections[0].get_offsets(), [[3, 1]])
@@ -110,5 +115,5 @@ def test_the_automaton_shows_where_intervals_lead(ax):
 
 
 def test_durations_do_not_run_across_sequences(ax):
-    plot_durations([np.array([0, 0, 1, 0]), np.array([0, 0, 0])], ax=ax)
+    plot_durations([np.array([0, 0, 1, 0]), np.array([0, 0, 0, -1])], ax=ax)
     assert list(ax.collections[0].get_offsets()[:, 0]) == [2, 1, 3]

@@ -36,6 +36,8 @@ def settling_systems(
     The absolute values in each row of each F add up to `row_sum`. The nearest two rest points lie
     one unit apart, and `noise` is the standard deviation of the process noise.
     """
+    if not 0 <= row_sum < 1:
+        raise ValueError(f"Systems settle only with a row_sum from 0 to under 1, not {row_sum}.")
     rng = np.random.default_rng(random_state)
     shape = (check_count("n_systems", n_systems), check_count("n_channels", n_channels))
     rests = max(rng.uniform(-1, 1, (8, *shape)), key=_nearest_pair)

@@ -102,11 +102,11 @@ def plot_durations(
 ) -> Axes:
     """A dot for each interval's duration, and a bar at each system's median.
 
-    `labels` has one label a frame, or is a list of such arrays.
+    `labels` has one label a frame, or is a list of such arrays. Negative labels are left out.
     """
     ax = axes(ax, (4.8, 3.2))
     sequences = labels if np.ndim(next(iter(labels))) else [labels]
-    spans = pd.concat(interval_table(np.asarray(own)) for own in sequences)
+    spans = pd.concat(interval_table(np.asarray(own)) for own in sequences).query("system >= 0")
     system = spans["system"].to_numpy()
     durations = (spans["end"] - spans["start"]).to_numpy() / (frame_rate or 1)
     present = np.unique(system)

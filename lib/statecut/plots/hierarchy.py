@@ -49,8 +49,10 @@ def plot_dendrogram(
 
     Clusters are coloured in the order of their first leaves, which is how `labels_at` numbers them.
     """
-    ax = axes(ax, (4.5, 3.2))
     leaves = len(linkage) + 1
+    if cut is not None and not 1 <= cut <= leaves:
+        raise ValueError(f"A hierarchy of {leaves} systems cannot be cut into {cut}.")
+    ax = axes(ax, (4.5, 3.2))
     branches = min(leaves, max(branches, cut or 1))
     children = linkage[:, :2].astype(int).tolist()
     first_leaf = list(range(leaves))
