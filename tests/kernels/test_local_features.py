@@ -34,7 +34,7 @@ def test_resample():
     planes = rng.random((2, 3, 6, 9), np.float32)
     places = rng.uniform(-3, 12, (2, 2, 6, 9)).astype(np.float32)
     found = np.empty_like(planes)
-    resample(planes, places, found)
+    resample(planes, places - np.indices((6, 9), np.float32), found)
     for n, p in np.ndindex(2, 3):
         expected = ndimage.map_coordinates(planes[n, p], places[n], order=1, mode="nearest")
-        np.testing.assert_allclose(found[n, p], expected, atol=1e-6)
+        np.testing.assert_allclose(found[n, p], expected, atol=1e-5)

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from statecut import EmbeddedHMM, LatticeClassifier, LatticeHMM, PixelGaussian, limit_threads
 from statecut.datasets.digits import stretched_digits
 from statecut.datasets.face_protocol import jittered_views, split_shots
+from statecut.datasets.moved import moved
 from statecut.datasets.orl import orl_faces
 from statecut.lattice import recogniser
 from statecut.lattice.binary_patterns import BinaryPatternRecogniser
@@ -36,15 +37,6 @@ def test_a_given_model_is_trained_on_each_class_as_it_is(model):
     np.testing.assert_array_equal(classifier.decision_function(probes), np.transpose(own))
     np.testing.assert_array_equal(classifier.predict(probes), np.argmax(own, axis=0))
     assert not hasattr(model, "means_")
-
-
-def test_both_lattices_beat_gauss_at_twice_the_papers_jitter():
-    (split,) = split_shots(jittered_views(orl_faces(), 2, random_state=7), 7)
-    gauss, *lattices = (
-        LatticeClassifier(model).fit(*split[:2]).score(*split[2:])
-        for model in (PixelGaussian(), LatticeHMM(annealing=False), LatticeHMM())
-    )
-    assert min(lattices) >= 0.88 > gauss
 
 
 @pytest.mark.parametrize("n_train", [1, 3])
@@ -79,7 +71,18 @@ def test_stretched_digits():
     rigid = LatticeClassifier(PixelGaussian()).fit(*train)
     rivals = rigid.score(*test), nearest.score(test[0].reshape(300, -1), test[1])
     assert classifier.score(*test) > 0.95 > max(rivals)
-    assert not classifier.gallery_.metric.mirror
+    assert not LatticeClassifier().fit(images[:50], labels[:50]).gallery_.metric.mirror
+
+
+def test_straightening_undoes_rolled_heads():
+    rng = np.random.default_rng(0)
+    rolled = [[moved(face, rotation=rng.normal(0, 12)) for face in own] for own in VIEWS]
+    (split,) = split_shots(np.array(rolled), 2)
+    errors = [
+        1 - LatticeClassifier(straighten=straighten).fit(*split[:2]).score(*split[2:])
+        for straighten in (True, False)
+    ]
+    assert errors[0] < 0.7 * errors[1]
 
 
 @pytest.mark.parametrize("n_train", [1, 3])

@@ -14,7 +14,9 @@ def moved(
     """
     pixels = np.asarray(image, dtype=float)
     if pixels.ndim != 2 or not scale > 0:
-        raise ValueError(f"Expected a grey image and a positive scale, not {pixels.shape}, {scale}.")
+        raise ValueError(
+            f"Expected a grey image and a positive scale, not {pixels.shape}, {scale}."
+        )
     cos, sin = np.cos(np.radians(rotation)), np.sin(np.radians(rotation))
     back, centre = np.array([[cos, sin], [-sin, cos]]) / scale, (np.array(pixels.shape) - 1) / 2
     offset = centre - back @ (centre + np.array([down, across]))

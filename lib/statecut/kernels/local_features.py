@@ -105,14 +105,15 @@ def divide_groups(features: np.ndarray, divisors: np.ndarray) -> None:
 
 
 @kernel
-def resample(planes: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    """Read planes (n, p, rows, columns) bilinearly at places (n, 2, rows, columns), clamped."""
+def resample(planes: np.ndarray, shifts: np.ndarray, out: np.ndarray) -> None:
+    """Read planes (n, p, rows, columns) `shifts` (n, 2, rows, columns) away: bilinear, clamped."""
     count, depth, rows, columns = planes.shape
     for n in range(count):
         for i in range(rows):
             for j in range(columns):
-                row = min(max(places[n, 0, i, j], np.float32(0)), np.float32(rows - 1))
-                column = min(max(places[n, 1, i, j], np.float32(0)), np.float32(columns - 1))
+                row, column = np.float32(i) + shifts[n, 0, i, j], np.float32(j) + shifts[n, 1, i, j]
+                row = min(max(row, np.float32(0)), np.float32(rows - 1))
+                column = min(max(column, np.float32(0)), np.float32(columns - 1))
                 top, left = min(int(row), rows - 2), min(int(column), columns - 2)
                 down, across = row - np.float32(top), column - np.float32(left)
                 for p in range(depth):

@@ -13,7 +13,7 @@ from statecut.lattice.metric import Metric, class_means
 _FOLDS, _ENOUGH_HELD_OUT = 4, 100
 _SHARPNESSES = np.geomspace(5, 160, 36)
 # What is assumed with one image a class. Otherwise the sharpness has a log-normal prior about it.
-_PRIOR_SHARPNESS, _PRIOR_SPREAD = 40.0, 0.35
+_PRIOR_SHARPNESS, _PRIOR_SPREAD = 50.0, 0.35
 _LEAST_THRESHOLD = 0.17  # about 1 stranger in 20 scores more than this for some class
 _CLEAR_MATCH = 0.38  # of a training image's score for its own class
 _FEW = 0.05  # of the classes

@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.threads import serial_blas
 from statecut.lattice.alignment import Alignment
 from statecut.lattice.canvas import check_photographs
 from statecut.lattice.class_models import ClassModels
@@ -28,7 +29,8 @@ class LatticeClassifier(ClassifierMixin, Model):
             "auto" tries both on held-out training images.
         whiten: learn how the states' means vary together within a class, and discount that.
         perturb: also train on copies of the images with made-up changes of pose and light.
-        random_state: seeds those copies, and the sample that is taken of a large gallery.
+        straighten: undo the roll and turn of each image, which a lattice cannot follow.
+        random_state: seeds the copies, and the sample that is taken of a large gallery.
 
     Attributes:
         classes_: the labels, in the order of the columns of scores and probabilities.
@@ -41,12 +43,14 @@ class LatticeClassifier(ClassifierMixin, Model):
         mirror: bool | str = "auto",
         whiten: bool = True,
         perturb: bool = True,
+        straighten: bool = True,
         random_state: Any = 0,
     ) -> None:
         self.model = model
         self.mirror = mirror
         self.whiten = whiten
         self.perturb = perturb
+        self.straighten = straighten
         self.random_state = random_state
 
     def fit(self, images: Any, labels: Any) -> Self:
@@ -62,9 +66,9 @@ class LatticeClassifier(ClassifierMixin, Model):
         self.gallery_: Recogniser | ClassModels
         if self.model is None:
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            self.gallery_ = Recogniser.train(
-                list(groups.values()), order, self.mirror, self.whiten, self.perturb, seed
-            )
+            steps = self.mirror, self.whiten, self.perturb, self.straighten
+            with serial_blas:
+                self.gallery_ = Recogniser.train(list(groups.values()), order, *steps, seed)
         else:
             self.gallery_ = ClassModels(clone(self.model), []).changed(groups, order)
         self.classes_ = classes

@@ -9,13 +9,16 @@ from statecut.lattice.background import Background
 from statecut.lattice.canvas import to_canvases
 from statecut.lattice.features import in_batches, local_features
 from statecut.lattice.perturbation import perturbed
+from statecut.lattice.pose import Straightener
 
 
 class Describer(NamedTuple):
     background: Background
+    usual: np.ndarray  # the mean description
     usual_colour: np.ndarray | None  # the colour planes of the mean canvas, if colour is used
     n_copies: int  # perturbed copies of each training image
     seed: int
+    straightener: Straightener | None
 
     def describe(self, images: list[np.ndarray]) -> np.ndarray:
         """(images, *states, channels)."""
@@ -48,8 +51,23 @@ class Describer(NamedTuple):
         return canvases
 
     def _describe(self, canvases: np.ndarray) -> np.ndarray:
-        batches = in_batches(canvases)
-        return np.concatenate([self.background.describe(local_features(own)) for own in batches])
+        return np.concatenate([self._describe_batch(batch) for batch in in_batches(canvases)])
+
+    def _describe_batch(self, canvases: np.ndarray) -> np.ndarray:
+        described = self.background.describe(local_features(canvases))
+        if self.straightener is not None:
+            upright = local_features(self.straightener.upright(canvases, described))
+            described = self.straightener.registered(self.background.describe(upright))
+        return _damped(described, self.usual)
+
+
+def _damped(descriptions: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """No state strays over twice as far as the image's average, so a shadow cannot rule a score."""
+    differences = descriptions - usual
+    distances = np.sqrt(np.einsum("nijc,nijc->nij", differences, differences))[..., None]
+    typical = distances.mean(axis=(1, 2), keepdims=True) + np.float32(1e-6)
+    differences *= 2 * typical / (typical + distances)
+    return usual + differences
 
 
 def _in_pixels(alignment: Alignment, image: np.ndarray) -> Alignment:

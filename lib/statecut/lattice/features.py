@@ -43,11 +43,11 @@ def local_features(canvases: np.ndarray) -> np.ndarray:
     features = np.zeros((count, cells, cells, _GREY_CHANNELS - 1 + planes), np.float32)
     energies = np.empty((count, 2, cells, cells), np.float32)
     pool_responses(np.pad(amplitude, ((0, 0), (2, 2), (2, 2)), mode="edge"), features, energies)
-    nearby = _blur(cells, cells, _CONTRAST_REACH)
+    nearby = blur_matrix(cells, cells, _CONTRAST_REACH)
     floors = _CONTRAST_FLOOR * energies.mean(axis=(2, 3), keepdims=True) + np.float32(1e-3)
     divide_groups(features, nearby @ energies @ nearby.T + floors)
     np.sqrt(features, out=features)
-    halve = _blur(side, cells, 1.1)
+    halve = blur_matrix(side, cells, 1.1)
     features[..., _GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
     colours = _COLOUR_WEIGHT * (halve @ canvases[:, 1:] @ halve.T)
     features[..., _GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
@@ -60,7 +60,7 @@ def mirrored(features: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _blur(steps: int, cells: int, deviation: float) -> np.ndarray:
+def blur_matrix(steps: int, cells: int, deviation: float) -> np.ndarray:
     """The (cells, steps) matrix of a Gaussian blur that is read at the centres of equal cells."""
     centres = (np.arange(cells) + 0.5) * steps / cells - 0.5
     distances = (centres[:, None] - np.arange(steps)) / deviation

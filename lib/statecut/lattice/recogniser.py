@@ -1,6 +1,6 @@
 """The default recogniser: every class is the background lattice HMM with state means of its own.
 
-As in the linear scoring of speaker recognition, an image is aligned once, to the background, and
+As in the linear scoring of speaker recognition, an image is aligned only to the background, and
 that posterior serves every class. All classes are then scored in one matrix product.
 """
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statecut.core.threads import map_jobs, map_threads, serial_blas
+from statecut.core.threads import map_jobs, map_threads
 from statecut.lattice.alignment import Alignment
 from statecut.lattice.background import Background
 from statecut.lattice.calibration import calibrate
@@ -18,12 +18,13 @@ from statecut.lattice.canvas import has_colour, to_canvases
 from statecut.lattice.description import Describer
 from statecut.lattice.features import in_batches, local_features
 from statecut.lattice.metric import Metric, class_means
+from statecut.lattice.pose import Straightener
 
 Group = list[np.ndarray]  # the images of one class
 
 # What classes share is learnt from a sample, so that fitting grows linearly with the gallery.
 _BACKGROUND_SAMPLE, _METRIC_SAMPLE, _LEAST_OF_A_CLASS = 128, 800, 4
-_COPIES_WANTED, _MOST_COPIES = 600, 15
+_COPIES_WANTED, _MOST_COPIES = 1000, 25
 _LARGEST_COHORT = 1000  # classes that are scored against one another
 
 
@@ -43,6 +44,7 @@ class Recogniser(NamedTuple):
         mirror: bool | str,
         whiten: bool,
         perturb: bool,
+        straighten: bool,
         seed: int,
     ) -> "Recogniser":
         """The scores will have a column for each group, in the given order."""
@@ -55,21 +57,25 @@ class Recogniser(NamedTuple):
         colour = all(map(has_colour, images))
         canvases = map_threads(partial(to_canvases, colour=colour), in_batches(few))
         features = map_threads(local_features, canvases)
+        background = Background.train(np.concatenate(features), symmetric=bool(mirror))
         describer = Describer(
-            Background.train(np.concatenate(features), symmetric=bool(mirror)),
+            background,
+            usual=np.concatenate(map_threads(background.describe, features)).mean(axis=0),
             usual_colour=np.concatenate(canvases)[:, 1:].mean(axis=0) if colour else None,
             n_copies=int(np.clip(_COPIES_WANTED // len(images), 1, _MOST_COPIES)) if perturb else 0,
             seed=seed,
+            straightener=Straightener.of(background.means) if straighten else None,
         )
         batches = list(enumerate(in_batches(images)))
         described = np.concatenate(
             map_jobs(lambda job: describer.with_copies(job[1], (job[0], 0)), batches, "aligning")
         )
 
-        with serial_blas:
-            mirror, sharpness, threshold = calibrate(described, classes, mirror, whiten)
-            described, classes = np.concatenate(described), classes.repeat(1 + describer.n_copies)
-            metric = Metric.learn(described, classes, mirror, whiten)
+        symmetric, sharpness, threshold = calibrate(described, classes, mirror, whiten)
+        if mirror and not symmetric:  # then the background should not be symmetric either
+            return cls.train(groups, order, False, whiten, perturb, straighten, seed)
+        described, classes = np.concatenate(described), classes.repeat(1 + describer.n_copies)
+        metric = Metric.learn(described, classes, symmetric, whiten)
 
         means = dict(zip(sample, class_means(described, classes), strict=True))
         rest = {c: own for c, own in enumerate(groups) if len(own) > len(sample.get(c, ()))}
