@@ -25,15 +25,19 @@ def measure() -> Iterator[Row]:
             partial(explore_hierarchy, DynamicsClustering().fit(recording)),
             f"{frames:,} frames × 8",
             {
-                "n_systems": range(1, 13),
-                "frames_shown": [500, 200, 100],
                 "centre": range(100, frames, frames // 4),
+                "frames_shown": [100, 500, frames],
+                "n_systems": range(1, 13),  # with every frame in view, the slowest case
             },
         )
     yield from timed(
         explore_faces,
         "10 people",
-        {"person": range(1, 5), "rotation": range(5, 45, 10), "temperature": [10, 100, 1000]},
+        {
+            "person": [f"person {k}" for k in range(2, 6)],
+            "rotation": range(5, 45, 10),
+            "temperature": [10, 100, 1000],
+        },
     )
 
 
