@@ -9,8 +9,9 @@ import pytest
 
 from statecut import DynamicsClustering, HybridSystem
 from statecut.core.threads import limit_threads
-from statecut.datasets.simulated_motion import switching_rotations
+from statecut.datasets.simulated_motion import settling_systems, switching_rotations
 from statecut.dynamics.scoring import matched_accuracy
+from statecut.dynamics.spikes import without_spikes
 
 MADE = switching_rotations(1500, 3, 3, random_state=5)
 FRAMES, TRUTH = MADE.sequence, MADE.labels
@@ -84,7 +85,8 @@ def test_another_thread_count_gives_the_same_numbers():
 
 def test_another_process_gives_the_same_labels(clean, tmp_path):
     np.save(tmp_path / "frames.npy", FRAMES)
-    code = "import numpy, statecut; print(*statecut.HybridSystem().fit_predict(numpy.load('frames.npy')))"
+    labels = "statecut.HybridSystem().fit_predict(numpy.load('frames.npy'))"
+    code = f"import numpy, statecut; print(*{labels})"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.split() == list(map(str, clean))
 
@@ -158,10 +160,16 @@ def test_slow_regimes_under_measurement_noise_do_not_flicker(seed):
 
 
 def test_spikes_leave_the_other_frames_their_labels(clean):
-    frames, spiked = FRAMES.copy(), [100, 444, 900, 1301]
+    frames, spiked = FRAMES.copy(), [0, 444, 900, 1301]
     frames[spiked, [0, 1, 2, 0]] += 50 * FRAMES.std()
     frames[1200] -= 50 * FRAMES.std()
     assert matched_accuracy(clean, segment(frames)) > 0.995
+
+
+def test_a_motion_at_the_very_start_is_no_spike():
+    for seed in range(50):
+        for channel in settling_systems(random_state=seed).sequence.T:
+            assert not np.isnan(without_spikes(channel)[:2]).any()
 
 
 def test_memory_does_not_grow_with_the_square_of_the_intervals():

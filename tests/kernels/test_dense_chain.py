@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp
@@ -53,3 +54,24 @@ def test_a_long_chain_of_many_states_equals_the_plain_recursion():
     np.testing.assert_allclose(found, total)
     np.testing.assert_allclose(posteriors, np.exp(forward + backward - total), atol=1e-8)
     np.testing.assert_allclose(counts.sum(axis=1), posteriors[:-1].sum(axis=0))
+
+
+@pytest.mark.parametrize(("frames", "states"), [(64, 3), (65, 8), (129, 9), (300, 13), (200, 30)])
+@pytest.mark.parametrize("impossible", [0.0, 0.4])
+def test_the_best_path_equals_the_plain_recursion(frames, states, impossible):
+    rng = np.random.default_rng(states)
+    log_transitions = rng.normal(size=(states, states))
+    log_transitions[rng.random((states, states)) < impossible * (1 - np.eye(states))] = -np.inf
+    chain = rng.normal(size=states), log_transitions, rng.normal(size=states)
+    log_emissions = 3 * rng.normal(size=(frames, states))
+    best = total = chain[0] + log_emissions[0]
+    for own in log_emissions[1:]:
+        best = (best + log_transitions.T).max(axis=1) + own
+        total = logsumexp(total + log_transitions.T, axis=1) + own
+
+    path = np.empty(frames, np.int64)
+    found = viterbi(*chain, log_emissions, path), markov_weight(path, *chain, log_emissions)
+    np.testing.assert_allclose(found, (best + chain[2]).max())
+    log_total, posteriors, counts = infer(*chain, log_emissions)
+    np.testing.assert_allclose(log_total, logsumexp(total + chain[2]))
+    np.testing.assert_allclose(counts.sum(axis=0), posteriors[1:].sum(axis=0))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from statecut.kernels.exponential import exp_or_zero
+from statecut.kernels.dense_chain import scaled_emissions
 from statecut.kernels.linalg import cholesky, invert_lower, solve_lower, solve_upper
 from statecut.kernels.statistics import interval_statistics, lagged_rows
 
@@ -30,9 +30,10 @@ def test_an_indefinite_matrix_gives_nan():
 
 
 def test_exponential_equals_numpy_and_flushes():
-    points = np.linspace(-200, 5, 999)
-    np.testing.assert_allclose([exp_or_zero(x, -200.0) for x in points], np.exp(points), rtol=1e-13)
-    assert exp_or_zero(-201.0, -200.0) == exp_or_zero(-np.inf, -200.0) == 0
+    points = np.r_[-np.inf, -201, np.linspace(-200, 0, 999)][None]
+    scaled = np.empty_like(points)
+    assert scaled_emissions(points, scaled) == 0
+    np.testing.assert_allclose(scaled, np.exp(points) * (points >= -200), rtol=1e-13)
 
 
 def test_statistics_are_sums_of_outer_products():

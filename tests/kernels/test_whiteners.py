@@ -4,7 +4,28 @@ from scipy.stats import multivariate_normal
 
 from reference.switching import random_systems, whiteners_of
 from statecut.kernels import whiteners as kernels
+from statecut.kernels.densities import in_blocks, log_densities, tiled
 from statecut.kernels.statistics import labelled_statistics
+
+
+def densities(rows, whiteners, floor=-np.inf, margin=np.inf):
+    found, floors = np.empty((len(rows), len(whiteners))), np.full(len(rows) + 7, floor)
+    regressors = whiteners.shape[2] - whiteners.shape[1]
+    log_densities(in_blocks(rows), tiled(whiteners), regressors, floors, margin, found)
+    return found
+
+
+@pytest.mark.parametrize(("floor", "margin"), [(-100.0, np.inf), (-np.inf, 30.0)])
+def test_only_densities_that_cannot_matter_are_left_unfinished(floor, margin):
+    rng = np.random.default_rng(0)
+    coefficients, noises = random_systems(rng, 6, 13, 1)
+    labels, past = rng.integers(6, size=10).repeat(21), 5 * rng.normal(size=(210, 14))
+    rows = np.c_[past, np.einsum("tij,tj->ti", coefficients[labels], past)]
+    exact = densities(rows, whiteners_of(coefficients, noises))
+    found = densities(rows, whiteners_of(coefficients, noises), floor, margin)
+    bars = np.maximum(floor, exact.max(axis=1, keepdims=True) - margin)
+    np.testing.assert_array_equal(np.maximum(found, bars), np.maximum(exact, bars))
+    assert (found > exact).mean() > 0.3
 
 
 @pytest.mark.parametrize(
@@ -15,8 +36,7 @@ def test_densities_equal_scipy(systems, channels, lags, frames):
     coefficients, noises = random_systems(rng, systems, channels, lags)
     whiteners = whiteners_of(coefficients, noises)
     rows = rng.normal(size=(frames, whiteners.shape[2]))
-    found = np.empty((frames, systems))
-    kernels.log_densities(rows, whiteners, found)
+    found = densities(rows, whiteners)
     for k in range(systems):
         residuals = rows[:, -channels:] - rows[:, :-channels] @ coefficients[k].T
         wanted = multivariate_normal(cov=noises[k]).logpdf(residuals)

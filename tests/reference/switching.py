@@ -69,7 +69,7 @@ def gappy_emission(frames, t, lags, gaussian, steps):
 
 
 def chain_likelihood(frames, labels, coefficients, noises, H, R, first_variance):
-    """log p(frames | labels) and the states' posterior, from one Gaussian over all one-lag states."""
+    """log p(frames | labels) and the states' posterior, from one Gaussian over all states."""
     count, size = len(frames), H.shape[1]
     to_noise, drift = np.eye(count * size), np.zeros((count, size))
     spread = first_variance * np.eye(count * size)

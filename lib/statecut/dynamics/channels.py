@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from statecut.core.threads import map_threads
 from statecut.dynamics.sequences import Sequences, varying_channels
 from statecut.dynamics.spikes import repeated_frames, repeats_are_faults, without_spikes
 from statecut.dynamics.system import LinearSystem
@@ -46,7 +47,7 @@ class Channels:
         columns = np.ascontiguousarray(frames.T)
         del frames
         centre, scale, low, high, step, resolution = np.array(
-            [_clean_and_measure(column, given, c) for c, column in enumerate(columns)]
+            map_threads(lambda c: _clean_and_measure(columns[c], given, c), range(len(columns)))
         ).T
         varies = varying_channels(np.array([low, high]))
         centre[~varies], scale[~varies] = low[~varies], 1.0
@@ -63,7 +64,7 @@ class Channels:
             (np.maximum(high - centre, centre - low) / scale)[kept],
             skip_repeats,
         )
-        return channels, np.take(columns.T, kept, axis=1)
+        return channels, np.ascontiguousarray(columns[kept if len(kept) < len(columns) else ...].T)
 
     def standardise(self, frames: np.ndarray) -> np.ndarray:
         standard = np.take(frames, self.kept, axis=1)
@@ -113,7 +114,8 @@ def _clean_and_measure(column: np.ndarray, given: Sequences, channel: int) -> tu
 
 def _independent_channels(columns: np.ndarray, varies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first channels that span all the others, and each channel in terms of them."""
-    complete = columns[:, ~np.isnan(columns).any(axis=0)]
+    lacking = np.isnan(columns).any(axis=0)
+    complete = columns[:, ~lacking] if lacking.any() else columns
     count = len(columns)
     enough = complete.shape[1] > 2 * count
     moments = complete @ complete.T / complete.shape[1] if enough else np.eye(count)

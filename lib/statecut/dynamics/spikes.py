@@ -20,7 +20,10 @@ def without_spikes(values: np.ndarray) -> np.ndarray:
     excursions = np.abs(known - smooth)
     local_steps = maximum_filter1d(np.abs(np.diff(smooth, prepend=smooth[0])), _NEIGHBOURHOOD)
     usual = np.quantile(excursions[:: len(known) // 4096 + 1], 0.9)
-    spikes = present[excursions > _SPIKE_STEPS * np.maximum(local_steps, usual)]
+    bars = _SPIKE_STEPS * np.maximum(local_steps, usual)
+    ends = [0, 1, -2, -1]  # a real motion may be cut short there, so only a far leap counts
+    bars[ends] = np.maximum(bars[ends], 3 * np.ptp(smooth))
+    spikes = present[excursions > bars]
     if len(spikes) > max(_FEW_SPIKES, _RARE_SHARE * len(known)):
         return values  # so many are the signal
     cleaned = values.copy()

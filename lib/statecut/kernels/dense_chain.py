@@ -4,102 +4,148 @@ Every function takes logarithms: of the initial (states,), transition (states, s
 (states,) and emission (frames, states) weights. None of them needs to be normalised.
 """
 
+from typing import Any
+
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from statecut.kernels.exponential import exp_or_zero
 from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import (
+    LANES,
+    larger,
+    largest_of,
+    load,
+    load_first,
+    repeat,
+    spread_double,
+    store,
+    store_first,
+    sum_of,
+    where_less,
+)
+from statecut.kernels.tiles import add_product, aligned_zeros
 
 # Where every transition is at least this likely, no state's weight can fall far behind and then
 # recover, so the scaled recursion is exact. Otherwise the slower log domain takes over.
 _LEAST_LOG_TRANSITION = -60.0
-_LEAST_LOG_EMISSION = -200.0
 _RESCALE_BELOW = 1e-30
+_BLOCK = 64
+_FEW_STATES = 12  # trying them all is quicker than choosing among them
 
 
 @kernel
-def scaled_emissions(
-    log_initial: np.ndarray, log_final: np.ndarray, log_emissions: np.ndarray, scaled: np.ndarray
-) -> float:
-    """Write emissions whose largest is 1 in each frame; return the log of all that was divided out.
-
-    The initial and final weights are folded into the first and the last frame.
-    """
+def scaled_emissions(log_emissions: np.ndarray, scaled: np.ndarray) -> float:
+    """Write emissions whose largest is 1 in each frame; return the log of what was divided out."""
     frames, states = log_emissions.shape
     log_scale = 0.0
     for t in range(frames):
-        peak = -np.inf
-        for k in range(states):
-            value = log_emissions[t, k]
-            if t == 0:
-                value += log_initial[k]
-            if t == frames - 1:
-                value += log_final[k]
-            scaled[t, k] = value
-            peak = value if value > peak else peak
-        for k in range(states):
-            scaled[t, k] -= peak
+        peaks = load_first(log_emissions, t, states, -np.inf)
+        for k in range(LANES, states, LANES):
+            peaks = larger(peaks, load_first(log_emissions, (t, k), states - k, -np.inf))
+        peak = largest_of(peaks)
         log_scale += peak
-    flat = scaled.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = exp_or_zero(flat[i], _LEAST_LOG_EMISSION)
+        for k in range(0, states, LANES):
+            own = load_first(log_emissions, (t, k), states - k, -np.inf)
+            store_first(scaled, (t, k), scaled.shape[1] - k, exp_or_zero(own - peak))
     return log_scale
 
 
 @inlined
-def _propagate(source: np.ndarray, t: int, matrix: np.ndarray, target: np.ndarray, u: int) -> None:
-    """target[u] = source[t] @ matrix."""
-    states = len(matrix)
-    for j in range(states):
-        total = 0.0
-        for i in range(states):
-            total += source[t, i] * matrix[j, i]
-        target[u, j] = total
+def _product(rows: np.ndarray, at: int, matrix: np.ndarray, states: int, k: int) -> Any:
+    """The lanes from k of rows[at] @ matrix. Four sums spare each term waiting for the last."""
+    a, b = (
+        repeat(rows, (at, 0)) * load(matrix, (0, k)),
+        repeat(rows, (at, 1)) * load(matrix, (1, k)),
+    )
+    c, d = (
+        repeat(rows, (at, 2)) * load(matrix, (2, k)),
+        repeat(rows, (at, 3)) * load(matrix, (3, k)),
+    )
+    for i in range(4, states, 4):
+        a += repeat(rows, (at, i)) * load(matrix, (i, k))
+        b += repeat(rows, (at, i + 1)) * load(matrix, (i + 1, k))
+        c += repeat(rows, (at, i + 2)) * load(matrix, (i + 2, k))
+        d += repeat(rows, (at, i + 3)) * load(matrix, (i + 3, k))
+    return (a + b) + (c + d)
 
 
 @kernel
-def _scaled_forward_backward(
-    transitions: np.ndarray, emissions: np.ndarray, posteriors: np.ndarray, counts: np.ndarray
-) -> float:
-    """Overwrites `emissions`."""
-    frames, states = emissions.shape
-    arriving = np.ascontiguousarray(transitions.T)
-    forward = posteriors
-    log_scale = 0.0
-    total = 1.0
-    for t in range(frames):
-        if t > 0:
-            _propagate(forward, t - 1, arriving, forward, t)
-        total = 0.0
-        for k in range(states):
-            forward[t, k] = emissions[t, k] * (forward[t, k] if t > 0 else 1.0)
-            total += forward[t, k]
-        if not _RESCALE_BELOW < total < 1 / _RESCALE_BELOW or t == frames - 1:
-            log_scale += np.log(total)
-            for k in range(states):
-                forward[t, k] /= total
+def _scaled_block(chain: tuple[np.ndarray, ...], start: int, scaled: np.ndarray) -> float:
+    """`scaled_emissions` of a block of frames, with the initial and final weights folded in."""
+    log_initial, log_final, log_emissions = chain
+    own = log_emissions[start : start + _BLOCK]
+    is_last = start + _BLOCK >= len(log_emissions)
+    if start == 0 or is_last:
+        own = own.copy()
+        for k in range(len(log_initial)):
+            own[0, k] += log_initial[k] if start == 0 else 0.0
+            own[-1, k] += log_final[k] if is_last else 0.0
+    return scaled_emissions(own, scaled)
 
-    # Going back, emissions[t] becomes the emission times the backward weight, scaled so that
-    # forward[t - 1] @ transitions @ emissions[t] is 1: one product then gives all the counts.
-    backward = np.ones((frames, states))
-    for t in range(frames - 1, 0, -1):
-        for k in range(states):
-            emissions[t, k] *= backward[t, k]
-        _propagate(emissions, t, transitions, backward, t - 1)
-        total = 0.0
-        for k in range(states):
-            total += forward[t - 1, k] * backward[t - 1, k]
-        for k in range(states):
-            backward[t - 1, k] /= total
-            emissions[t, k] /= total
-    if frames > 1:
-        pairs = np.dot(forward[:-1].T, emissions[1:])
-        for i in range(states):
-            for j in range(states):
-                counts[i, j] += pairs[i, j] * transitions[i, j]
-    for t in range(frames):
-        for k in range(states):
-            posteriors[t, k] = forward[t, k] * backward[t, k]
+
+@kernel
+def _forward(
+    chain: tuple[np.ndarray, ...], leaving: np.ndarray, weights: np.ndarray, scales: np.ndarray
+) -> float:
+    """Write the forward weights and what each frame's were multiplied by, and return log Z."""
+    (frames, states), width = weights.shape, len(leaving)
+    rows, log_scale = aligned_zeros(_BLOCK + 1, width), 0.0
+    for start in range(0, frames, _BLOCK):
+        log_scale += _scaled_block(chain, start, rows[1:])
+        for at in range(1, min(_BLOCK, frames - start) + 1):
+            t, totals = start + at - 1, spread_double(0.0)
+            for k in range(0, width, LANES):
+                own = load(rows, (at, k))
+                if t:
+                    own = own * _product(rows, at - 1, leaving, states, k)
+                store(rows, (at, k), own)
+                store_first(weights, (t, k), states - k, own)
+                totals += own
+            total, scales[t] = sum_of(totals), 1.0
+            if not _RESCALE_BELOW < total < 1 / _RESCALE_BELOW or t == frames - 1:
+                log_scale, scales[t] = log_scale + np.log(total), 1 / total
+                for k in range(states):
+                    rows[at, k] = weights[t, k] = rows[at, k] * scales[t]
+        for k in range(0, width, LANES):
+            store(rows, (0, k), load(rows, (_BLOCK, k)))
     return log_scale
+
+
+@kernel
+def _backward(
+    chain: tuple[np.ndarray, ...], arriving: np.ndarray, weights: np.ndarray, scales: np.ndarray
+) -> np.ndarray:
+    """Turn forward weights into posteriors. Times the transitions, the result is their counts.
+
+    Scaling the emissions again, a block at a time, spares keeping two more arrays of all frames.
+    """
+    (frames, states), width = weights.shape, len(arriving)
+    ahead, behind = aligned_zeros(_BLOCK + 1, width), aligned_zeros(_BLOCK, width)
+    pairs = aligned_zeros(width, width)
+    for start in range((frames - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
+        count = min(_BLOCK, frames - start)
+        _scaled_block(chain, start, ahead)
+        for at in range(count):
+            for k in range(0, width, LANES):
+                store(behind, (at, k), load_first(weights, (start + at, k), states - k, 0.0))
+        for at in range(count - 1, -1, -1):
+            t = start + at
+            for k in range(0, width, LANES):
+                own = spread_double(1.0)
+                if t < frames - 1:
+                    own = _product(ahead, at + 1, arriving, states, k)
+                store(ahead, (at, k), own * (load(ahead, (at, k)) * scales[t]))
+                store_first(weights, (t, k), states - k, own * load(behind, (at, k)))
+        add_product(pairs, pairs, 1.0, behind.T, ahead[1:], min(count, frames - start - 1))
+        for k in range(0, width, LANES):
+            store(ahead, (_BLOCK, k), load(ahead, (0, k)))
+    return pairs
+
+
+@inlined
+def _chance(log_chance: float) -> float:
+    return np.exp(log_chance) if log_chance > -60.0 else 0.0
 
 
 @inlined
@@ -140,13 +186,13 @@ def _log_forward_backward(
     for t in range(frames - 1, -1, -1):
         for k in range(states):
             ahead[k] = log_emissions[t, k] + backward[k]
-            posteriors[t, k] = exp_or_zero(forward[t, k] + backward[k] - log_total, -200.0)
+            posteriors[t, k] = _chance(forward[t, k] + backward[k] - log_total)
         for i in range(states if t > 0 else 0):
             backward[i] = _log_dot(log_transitions[i], ahead)
             behind = forward[t - 1, i] - log_total
             if behind + backward[i] > -60.0:
                 for j in range(states):
-                    counts[i, j] += exp_or_zero(behind + log_transitions[i, j] + ahead[j], -200.0)
+                    counts[i, j] += _chance(behind + log_transitions[i, j] + ahead[j])
     return log_total
 
 
@@ -161,17 +207,46 @@ def forward_backward(
 ) -> float:
     """Write `posteriors`, add the expected transitions to `counts`, and return log Z."""
     states = len(log_initial)
-    transitions = np.empty((states, states))
+    width = states + -states % LANES
+    leaving, arriving = aligned_zeros(width, width), aligned_zeros(width, width)
     for i in range(states):
         for j in range(states):
             if abs(log_transitions[i, j]) > -_LEAST_LOG_TRANSITION:
                 return _log_forward_backward(
                     log_initial, log_transitions, log_final, log_emissions, posteriors, counts
                 )
-            transitions[i, j] = np.exp(log_transitions[i, j])
-    emissions = np.empty(log_emissions.shape)
-    log_scale = scaled_emissions(log_initial, log_final, log_emissions, emissions)
-    return log_scale + _scaled_forward_backward(transitions, emissions, posteriors, counts)
+            leaving[i, j] = arriving[j, i] = np.exp(log_transitions[i, j])
+    chain, scales = (log_initial, log_final, log_emissions), np.empty(len(log_emissions))
+    log_total = _forward(chain, leaving, posteriors, scales)
+    pairs = _backward(chain, arriving, posteriors, scales)
+    for i in range(states):
+        for j in range(states):
+            counts[i, j] += pairs[i, j] * leaving[i, j]
+    return log_total
+
+
+@inlined
+def _rivals(weights: np.ndarray, keenest: np.ndarray, surest: np.ndarray, found: np.ndarray) -> int:
+    """List the states whose likeliest switch is no worse than some state's least likely move."""
+    offers = spread_double(-np.inf)
+    for k in range(0, len(weights), LANES):
+        offers = larger(offers, load(weights, k) + load(surest, k))
+    bar, count = largest_of(offers), 0
+    for k in range(0, len(weights), LANES):
+        able = ~where_less(load(weights, k) + load(keenest, k), bar) & 2**LANES - 1
+        while able:
+            found[count] = k + trailing_zeros(able)
+            able, count = able & able - 1, count + 1
+    return count
+
+
+@inlined
+def _best_sum(first: np.ndarray, second: np.ndarray) -> tuple[int, float]:
+    choice, top = 0, -np.inf
+    for k in range(len(first)):
+        if first[k] + second[k] > top:
+            choice, top = k, first[k] + second[k]
+    return choice, top
 
 
 @kernel
@@ -184,43 +259,44 @@ def viterbi(
 ) -> float:
     """Write the best state of each frame to `path` (int64), and return that path's log weight."""
     frames, states = log_emissions.shape
-    # A state that trails the leader by more than its reach cannot be on a best path.
-    reach = np.zeros((states, states))
-    for leader in range(states):
-        for i in range(states):
-            for j in range(states):
-                gain = log_transitions[i, j] - log_transitions[leader, j]
-                if gain > reach[leader, i]:
-                    reach[leader, i] = gain
+    width = states + -states % LANES
+    switches, stays = np.full((width, width), -np.inf), np.full(width, -np.inf)
+    keenest, surest = np.full(width, -np.inf), np.full(width, -np.inf)
+    for i in range(states):
+        stays[i] = surest[i] = log_transitions[i, i]
+        for j in range(states):
+            if j != i:
+                switches[i, j] = log_transitions[i, j]
+                keenest[i], surest[i] = (
+                    max(keenest[i], switches[i, j]),
+                    min(surest[i], switches[i, j]),
+                )
 
-    best = np.empty((frames, states))
+    best, stayed = np.empty((frames, states)), np.empty((frames, width // LANES), np.uint8)
+    recent, rivals = aligned_zeros(2, width), np.arange(width)
     for k in range(states):
-        best[0, k] = log_initial[k] + log_emissions[0, k]
+        recent[0, k] = best[0, k] = log_initial[k] + log_emissions[0, k]
+    count = states
     for t in range(1, frames):
-        leader = 0
-        for k in range(1, states):
-            if best[t - 1, k] > best[t - 1, leader]:
-                leader = k
-        lead = best[t - 1, leader]
-        for j in range(states):
-            best[t, j] = lead + log_transitions[leader, j]
-        for i in range(states):
-            weight = best[t - 1, i]
-            if weight + reach[leader, i] > lead and i != leader:
-                for j in range(states):
-                    offer = weight + log_transitions[i, j]
-                    best[t, j] = offer if offer > best[t, j] else best[t, j]
-        for j in range(states):
-            best[t, j] += log_emissions[t, j]
+        last = 1 - t % 2
+        if states > _FEW_STATES:
+            count = _rivals(recent[last], keenest, surest, rivals)
+        for k in range(0, width, LANES):
+            a = b = spread_double(-np.inf)
+            for n in range(0, count, 2):
+                i, j = rivals[n], rivals[n + 1]
+                a = larger(a, repeat(recent, (last, i)) + load(switches, (i, k)))
+                b = larger(b, repeat(recent, (last, j)) + load(switches, (j, k)))
+            switching, staying = larger(a, b), load(recent, (last, k)) + load(stays, k)
+            stayed[t, k // LANES] = where_less(switching, staying)
+            own = larger(switching, staying) + load_first(log_emissions, (t, k), states - k, 0.0)
+            store(recent, (1 - last, k), own)
+            store_first(best, (t, k), states - k, own)
 
-    log_weight = -np.inf
+    state, log_weight = _best_sum(best[frames - 1], log_final)
+    arriving = np.ascontiguousarray(log_transitions.T)
     for t in range(frames - 1, -1, -1):
-        top, choice = -np.inf, 0
-        for k in range(states):
-            onward = log_final[k] if t == frames - 1 else log_transitions[k, path[t + 1]]
-            if best[t, k] + onward > top:
-                top, choice = best[t, k] + onward, k
-        path[t] = choice
-        if t == frames - 1:
-            log_weight = top
+        path[t] = state
+        if t and not stayed[t, state // LANES] >> state % LANES & 1:
+            state = _best_sum(best[t - 1], arriving[state])[0]
     return log_weight

@@ -8,11 +8,14 @@ lower triangles, one column an interval, so that the factorisation vectorises ac
 two log-determinants (of the regressors, and of the residuals).
 """
 
+from typing import Any
+
 import numpy as np
 
 from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import LANES, load, load_first, spread_double, square_root, store
+from statecut.kernels.tiles import aligned_zeros
 
-_LANES = 32  # intervals factored at once: their working set stays in the cache
 _PIVOTS_PER_LOG = 12
 
 
@@ -22,17 +25,25 @@ def _packed(row: int) -> int:
 
 
 @inlined
-def _eliminate(work: np.ndarray, first: int, second: int, column: int, lanes: int) -> None:
-    """Take the dot product of two rows of the factor, so far, from their entry."""
-    target = work[first + column]
-    for k in range(0, column - 3, 4):
-        a, b = work[first + k : first + k + 4], work[second + k : second + k + 4]
-        for n in range(lanes):
-            early = a[0, n] * b[0, n] + a[1, n] * b[1, n]
-            target[n] -= early + a[2, n] * b[2, n] + a[3, n] * b[3, n]
-    for k in range(column - column % 4, column):
-        for n in range(lanes):
-            target[n] -= work[first + k, n] * work[second + k, n]
+def _eliminate(work: np.ndarray, j: int, width: int) -> Any:
+    """Turn column j into the factor's, four rows at a time. Returns the squared pivot."""
+    own, pivot = _packed(j), spread_double(1.0)
+    inverse = pivot
+    for i in range(j, width, 4):
+        p, q = _packed(i), _packed(min(i + 1, width - 1))
+        r, s = _packed(min(i + 2, width - 1)), _packed(min(i + 3, width - 1))
+        a, b, c, d = load(work, p + j), load(work, q + j), load(work, r + j), load(work, s + j)
+        for k in range(j):
+            known = load(work, own + k)
+            a, b = a - known * load(work, p + k), b - known * load(work, q + k)
+            c, d = c - known * load(work, r + k), d - known * load(work, s + k)
+        if i == j:
+            pivot, inverse = a, 1.0 / square_root(a)
+        store(work, p + j, a * inverse)
+        store(work, q + j, b * inverse)
+        store(work, r + j, c * inverse)
+        store(work, s + j, d * inverse)
+    return pivot
 
 
 @kernel
@@ -46,34 +57,23 @@ def joined_evidence(
 ) -> np.ndarray:
     """The log evidence of each of the first len(sizes) columns of `pool`, joined with `extra`."""
     width = int(np.sqrt(2 * len(pool)))
-    evidence = np.empty(len(sizes))
-    work = np.empty((len(pool), _LANES))
-    product = np.ones(_LANES)
-    for begin in range(0, len(sizes), _LANES):
-        lanes = min(_LANES, len(sizes) - begin)
-        own_sizes, own_evidence = sizes[begin:], evidence[begin:]
-        for n in range(lanes):
-            own_evidence[n] = terms[own_sizes[n] + extra_size, 0]
-        for i in range(width):
-            row = _packed(i)
-            for j in range(i + 1):
-                source, target = pool[row + j, begin:], work[row + j]
-                shift = extra[row + j] + (i == j)
+    evidence, work = np.empty(len(sizes)), aligned_zeros(len(pool) + 1, LANES)
+    for begin in range(0, len(sizes), LANES):
+        lanes = min(LANES, len(sizes) - begin)
+        for n in range(begin, begin + lanes):
+            evidence[n] = terms[sizes[n] + extra_size, 0]
+        for entry in range(len(pool)):
+            store(work, entry, load_first(pool, (entry, begin), lanes, 0.0) + extra[entry])
+        product = spread_double(1.0)
+        for j in range(width):
+            store(work, _packed(j) + j, load(work, _packed(j) + j) + 1.0)
+            product = product * _eliminate(work, j, width)
+            if j + 1 == regressors or j + 1 == width or (j + 1) % _PIVOTS_PER_LOG == 0:
+                store(work, len(pool), product)
+                part, product = 1 if j < regressors else 2, spread_double(1.0)
                 for n in range(lanes):
-                    target[n] = source[n] + shift
-                _eliminate(work, row, _packed(j), j, lanes)
-                inverse_pivot = work[_packed(j) + j]
-                for n in range(lanes if j < i else 0):
-                    target[n] *= inverse_pivot[n]
-            pivot = work[row + i]
-            for n in range(lanes):
-                product[n] *= pivot[n]
-                pivot[n] = 1 / np.sqrt(pivot[n])
-            if i + 1 == regressors or i + 1 == width or (i + 1) % _PIVOTS_PER_LOG == 0:
-                part = 1 if i < regressors else 2
-                for n in range(lanes):
-                    own_evidence[n] += terms[own_sizes[n] + extra_size, part] * np.log(product[n])
-                    product[n] = 1.0
+                    factor = terms[sizes[begin + n] + extra_size, part]
+                    evidence[begin + n] += factor * np.log(work[-1, n])
     return evidence
 
 
@@ -81,14 +81,14 @@ def joined_evidence(
 def packed_statistics(rows: np.ndarray, start: int, end: int) -> np.ndarray:
     """The packed S of rows[start:end]."""
     width = rows.shape[1]
-    packed = np.zeros(_packed(width))
-    for t in range(start, end):
-        row = rows[t]
-        for i in range(width):
-            target, entry = packed[_packed(i) :], row[i]
-            for j in range(i + 1):
-                target[j] += entry * row[j]
-    return packed
+    packed = np.empty(_packed(width) + LANES)  # each row's last lanes spill into the next
+    for i in range(width):
+        for j in range(0, i + 1, LANES):
+            total = spread_double(0.0)
+            for t in range(start, end):
+                total += rows[t, i] * load_first(rows, (t, j), i + 1 - j, 0.0)
+            store(packed, _packed(i) + j, total)
+    return packed[:-LANES]
 
 
 @kernel
@@ -106,7 +106,7 @@ def best_partition(
     always a cut, and the last never.
     """
     steps = len(edges) - 1
-    pool = np.zeros((_packed(rows.shape[1]), longest))
+    pool = aligned_zeros(_packed(rows.shape[1]), longest + -longest % LANES)
     sizes = np.zeros(longest, np.int64)
     opened = np.zeros(longest, np.int64)
     best = np.zeros(steps + 1)
@@ -126,8 +126,8 @@ def best_partition(
             if offer > best[step + 1]:
                 best[step + 1], last_cut[step + 1] = offer, opened[n]
         for entry in range(len(pool)):
-            for n in range(longest):
-                pool[entry, n] += block[entry]
+            for n in range(0, longest, LANES):
+                store(pool, (entry, n), load(pool, (entry, n)) + block[entry])
 
     cuts = np.zeros(steps + 1, np.bool_)
     step = steps

@@ -1,37 +1,26 @@
-"""A double-precision exp that vectorises, which Numba's own does not."""
+"""Elementary functions of lanes, by polynomials."""
 
 from typing import Any
 
-import numpy as np
-from numba import types
-from numba.extending import intrinsic
-
 from statecut.kernels.jit import inlined
+from statecut.kernels.lanes import if_less, larger, shift_into_exponent
 
 _LOG2_E = 1.4426950408889634
 _LN_2 = 0.6931471805599453
-_EXPONENT_BIAS = 1023
-_MANTISSA_BITS = 52
-
-
-def _reinterpret(typing_context: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(types.float64))
-
-    return types.float64(types.int64), generate
-
-
-_float_from_bits: Any = intrinsic(_reinterpret)
+_DOUBLE_ROUNDER = 1.5 * 2**52 + 1023
+_LEAST_POWER = -200.0  # a product of three such values is still not denormal
 
 
 @inlined
-def exp_or_zero(x: float, least: float) -> float:
-    """exp(x) to a relative 1e-13, or 0 where x < `least`. Needs -700 <= least and x <= 700."""
-    clipped = x if x > least else least
-    power = np.rint(clipped * _LOG2_E)
-    r = clipped - power * _LN_2
-    series = 1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800))
-    series = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * series))
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * series)))))
-    scale = _float_from_bits((np.int32(power) + _EXPONENT_BIAS) << _MANTISSA_BITS)
-    return series * scale if x >= least else 0.0
+def exp_or_zero(x: Any) -> Any:
+    """e^x in double precision, to a relative 1e-13, or 0 where x < -200. Needs x <= 700."""
+    clipped = larger(x, _LEAST_POWER)
+    rounded = clipped * _LOG2_E + _DOUBLE_ROUNDER
+    r = clipped - (rounded - _DOUBLE_ROUNDER) * _LN_2
+    square = r * r
+    fourth = square * square
+    low = (1.0 + r) + square * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + square * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + square * (1 / 3628800 + r * (1 / 39916800))
+    series = low + fourth * (middle + fourth * high)
+    return if_less(x, _LEAST_POWER, 0.0, series * shift_into_exponent(rounded))

@@ -9,14 +9,19 @@ when the regressors follow that system's own Gaussian. What is missing is integr
 
 import numpy as np
 
+from statecut.kernels.densities import log_densities
 from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import LANES, gather, load, load_first, store
 from statecut.kernels.linalg import cholesky, solve_lower, solve_upper
-from statecut.kernels.whiteners import BLOCK, LOG_TWO_PI, log_densities
+from statecut.kernels.statistics import RUN, add_moments, mirror
+from statecut.kernels.tiles import aligned_zeros
+from statecut.kernels.whiteners import LOG_TWO_PI
 
 COMPLETE, PARTIAL, BLANK = 0, 1, 2
 
 _LOG_OUTLIER_SHARE = float(np.log(1e-3))
 _NEGLIGIBLE_POSTERIOR = 1e-9
+_BLOCKS = 16
 
 
 @kernel
@@ -52,20 +57,6 @@ def describe_frames(
             kinds[t] = BLANK
         seen_before = seen
     return kinds, floors
-
-
-@inlined
-def _copy_row(frames: np.ndarray, t: int, scale: float, rows: np.ndarray, at: int) -> None:
-    channels = frames.shape[1]
-    bias = rows.shape[1] - channels - 1
-    for lag in range(bias // channels):
-        source, target = frames[t - 1 - lag], rows[at, lag * channels :]
-        for c in range(channels):
-            target[c] = scale * source[c]
-    rows[at, bias] = scale
-    source, target = frames[t], rows[at, bias + 1 :]
-    for c in range(channels):
-        target[c] = scale * source[c]
 
 
 @kernel
@@ -152,21 +143,39 @@ def add_gap_terms(
 
 @kernel
 def frame_densities(
-    recording: tuple[np.ndarray, ...], start: int, whiteners: np.ndarray, densities: np.ndarray
+    recording: tuple[np.ndarray, ...],
+    start: int,
+    systems: tuple[np.ndarray, np.ndarray],
+    densities: np.ndarray,
 ) -> None:
     """Write the log densities of the frames from `start` on, with zeros for any gaps."""
-    frames, ages, kinds, _ = recording
-    rows = np.zeros((BLOCK, whiteners.shape[2]))
-    missing = np.empty(rows.shape[1] + 1, np.int64)
-    for first in range(0, len(densities), BLOCK):
-        count = min(BLOCK, len(densities) - first)
-        for at in range(count):
-            t = start + first + at
-            if kinds[t] == COMPLETE:
-                _copy_row(frames, t, 1.0, rows, at)
-            elif kinds[t] == PARTIAL:
-                _partial_row(frames, t, ages[t], rows[at], missing)
-        log_densities(rows[:count], whiteners, densities[first : first + count])
+    frames, ages, kinds, floors = recording
+    channels, width = frames.shape[1], systems[0].shape[1]
+    bias = width - channels - 1
+    blocks = aligned_zeros(_BLOCKS, width * LANES).reshape(_BLOCKS, width, LANES)
+    bars, row, missing = np.empty(_BLOCKS * LANES), np.empty(width), np.empty(width + 1, np.int64)
+    for first in range(0, len(densities), len(bars)):
+        own = densities[first : first + len(bars)]
+        for block in range(-(-len(own) // LANES)):
+            t = start + first + block * LANES
+            complete = t + LANES <= len(frames)
+            for lane in range(min(LANES, len(frames) - t)):
+                complete &= kinds[t + lane] == COMPLETE
+            if complete:
+                store(bars, block * LANES, load(floors, t))
+                store(blocks, (block, bias), 1.0)
+                for c in range(channels):
+                    store(blocks, (block, bias + 1 + c), gather(frames, (t, c), channels))
+                    for lag in range(bias // channels):
+                        past = gather(frames, (t - 1 - lag, c), channels)
+                        store(blocks, (block, lag * channels + c), past)
+                continue
+            store(bars, block * LANES, -np.inf)  # integrating gaps out will raise the densities
+            for lane in range(min(LANES, len(frames) - t)):
+                _partial_row(frames, t + lane, ages[t + lane], row, missing)
+                for j in range(width):
+                    blocks[block, j, lane] = row[j]
+        log_densities(blocks, systems, bias + 1, bars, np.inf, own)
 
 
 @kernel
@@ -186,6 +195,14 @@ def floor_and_weigh(
             densities[at, k] = scale * (value if value > floor else floor)
 
 
+@inlined
+def _copy_frame(
+    frames: np.ndarray, t: int, scale: float, rows: np.ndarray, row: int, column: int
+) -> None:
+    for c in range(0, frames.shape[1], LANES):
+        store(rows, (row, column + c), scale * load_first(frames, (t, c), frames.shape[1] - c, 0.0))
+
+
 @kernel
 def expected_statistics(
     recording: tuple[np.ndarray, ...],
@@ -197,26 +214,27 @@ def expected_statistics(
 ) -> np.ndarray:
     """Each system's weighted S of the complete rows from `start` on, but for its outliers."""
     frames, _, kinds, floors = recording
-    systems = posteriors.shape[1]
-    statistics = np.zeros((systems, width, width))
-    rows, product = np.empty((systems, BLOCK // 2, width)), np.empty((width, width))
-    filled = np.zeros(systems, np.int64)
-    for at in range(len(posteriors) + 1):
-        for k in range(systems):
-            if at < len(posteriors):
-                t = start + at
-                if posteriors[at, k] < _NEGLIGIBLE_POSTERIOR or kinds[t] != COMPLETE:
-                    continue
-                if emissions[at, k] <= weight * floors[t]:
-                    continue
-                _copy_row(frames, t, np.sqrt(weight * posteriors[at, k]), rows[k], filled[k])
-                filled[k] += 1
-            if filled[k] == BLOCK // 2 or (at == len(posteriors) and filled[k]):
-                np.dot(rows[k, : filled[k]].T, rows[k, : filled[k]], product)
-                for i in range(width):
-                    for j in range(width):
-                        statistics[k, i, j] += product[i, j]
+    systems, channels = posteriors.shape[1], frames.shape[1]
+    statistics, filled = np.zeros((systems, width, width)), np.zeros(systems, np.int64)
+    # A spare tile's width lets each part of a row be written in whole lanes.
+    runs, bias = aligned_zeros(systems * RUN, width + LANES + -width % LANES), width - channels - 1
+    for at in range(len(posteriors)):
+        t = start + at
+        for k in range(systems if kinds[t] == COMPLETE else 0):
+            if posteriors[at, k] < _NEGLIGIBLE_POSTERIOR or emissions[at, k] <= weight * floors[t]:
+                continue
+            row, scale = k * RUN + filled[k], np.sqrt(weight * posteriors[at, k])
+            for lag in range(bias // channels):
+                _copy_frame(frames, t - 1 - lag, scale, runs, row, lag * channels)
+            runs[row, bias] = scale
+            _copy_frame(frames, t, scale, runs, row, bias + 1)
+            filled[k] += 1
+            if filled[k] == RUN:
+                add_moments(runs[k * RUN :], RUN, statistics[k])
                 filled[k] = 0
+    for k in range(systems):
+        add_moments(runs[k * RUN :], filled[k], statistics[k])
+    mirror(statistics)
     return statistics
 
 

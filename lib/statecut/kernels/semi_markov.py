@@ -69,7 +69,7 @@ def filter_frames(
     frames, states = log_emissions.shape
     filtered, scales = np.empty((frames, states)), np.empty(frames)
     leaving, staying = np.zeros(states), np.empty(hazards.shape[1])
-    scaled_emissions(leaving, leaving, log_emissions, filtered)
+    scaled_emissions(log_emissions, filtered)
     for t in range(frames):
         scales[t] = _observe(belief, filtered[t], filtered[t])
         _grow_older(belief, switches, hazards, leaving, staying)
@@ -102,7 +102,7 @@ def forward_backward(
     switched, ended, cut_short = counts
     beginning, scales = filter_frames(_newborn(initial, ages), switches, hazards, log_emissions)
     emissions, leaving = np.empty((frames, states)), np.zeros(states)
-    log_total = scaled_emissions(leaving, leaving, log_emissions, emissions)
+    log_total = scaled_emissions(log_emissions, emissions)
 
     # The weight of the frames from t on if an interval begins at t, and after t if one ends there.
     ending = posteriors

@@ -3,9 +3,15 @@
 A frame's row is z = [x(t-1), ..., x(t-lags), 1, x(t)], and an interval is S = Σ z zᵀ.
 """
 
+from typing import Any
+
 import numpy as np
 
-from statecut.kernels.jit import kernel
+from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import LANES, load_first, store, store_first
+from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product
+
+RUN = 64  # rows gathered for one call of `add_moments`
 
 
 @kernel
@@ -37,19 +43,46 @@ def interval_statistics(rows: np.ndarray, starts: np.ndarray, ends: np.ndarray) 
     return statistics
 
 
+@inlined
+def _add_to_row(total: np.ndarray, row: int, column: int, value: Any) -> None:
+    if row < len(total):
+        left = len(total) - column
+        store_first(total, (row, column), left, value + load_first(total, (row, column), left, 0.0))
+
+
+@kernel
+def add_moments(rows: np.ndarray, count: int, total: np.ndarray) -> None:
+    """Add S of the first `count` rows, which are padded to whole tiles, to a lower triangle."""
+    for row in range(0, len(total), TILE_ROWS):
+        for column in range(0, row + TILE_ROWS, LANES):
+            a, b, c, d = tile_product(rows.T, rows, row, column, count)
+            _add_to_row(total, row, column, a)
+            _add_to_row(total, row + 1, column, b)
+            _add_to_row(total, row + 2, column, c)
+            _add_to_row(total, row + 3, column, d)
+
+
+@kernel
+def mirror(statistics: np.ndarray) -> None:
+    """Copy each lower triangle to the upper."""
+    for k in range(len(statistics)):
+        for row in range(statistics.shape[1]):
+            for column in range(row):
+                statistics[k, column, row] = statistics[k, row, column]
+
+
 @kernel
 def labelled_statistics(rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """S of the rows that bear each label from 0 to `count` - 1: (count, width, width)."""
     width = rows.shape[1]
-    statistics = np.zeros((count, width * width))
-    product = np.empty((width, width))
-    flat = product.reshape(-1)
-    start = 0
-    for end in range(1, len(rows) + 1):
-        if end == len(rows) or labels[end] != labels[start]:
-            np.dot(rows[start:end].T, rows[start:end], product)
-            total = statistics[labels[start]]
-            for entry in range(len(flat)):
-                total[entry] += flat[entry]
-            start = end
-    return statistics.reshape(count, width, width)
+    statistics = np.zeros((count, width, width))
+    run, filled = aligned_zeros(RUN, width + -width % LANES), 0
+    for t in range(len(rows)):
+        for column in range(0, width, LANES):
+            store(run, (filled, column), load_first(rows, (t, column), width - column, 0.0))
+        filled += 1
+        if filled == RUN or t == len(rows) - 1 or labels[t + 1] != labels[t]:
+            add_moments(run, filled, statistics[labels[t]])
+            filled = 0
+    mirror(statistics)
+    return statistics

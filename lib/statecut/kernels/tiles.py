@@ -4,20 +4,14 @@ At these sizes BLAS spends half its time on calling and packing, and cannot skip
 symmetric or triangular product that is known. Every matrix is padded with zeros to whole tiles.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from statecut.kernels.jit import inlined
+from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import LANES, load, repeat, spread_double, store
 
-TILE_ROWS, TILE_COLUMNS = 4, 8
+TILE_ROWS, TILE_COLUMNS = 4, LANES
 
-_ROW = ir.VectorType(ir.DoubleType(), TILE_COLUMNS)
-_FIRST_LANE = ir.VectorType(ir.IntType(32), TILE_COLUMNS)(0)
+_CACHE_LINE = 64
 
 
 def padded(array: np.ndarray) -> np.ndarray:
@@ -27,52 +21,44 @@ def padded(array: np.ndarray) -> np.ndarray:
     return result
 
 
-def _add_tile(
-    _: Any, out: Any, base: Any, sign: Any, left: Any, right: Any, row: Any, column: Any, depth: Any
-) -> Any:
-    """The tile at (row, column) of out = base + sign * left[:, :depth] @ right[:depth].
-
-    Only `left` may be transposed. Nothing is checked.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        out, base, left, right = (
-            (signature.args[k], context.make_array(signature.args[k])(context, builder, values[k]))
-            for k in (0, 1, 3, 4)
-        )
-        row, column, depth = values[5:]
-        rows = [builder.add(row, cgutils.intp_t(k)) for k in range(TILE_ROWS)]
-
-        def cell(matrix: Any, *index: Any) -> Any:
-            return cgutils.get_item_pointer(context, builder, matrix[0], matrix[1], index)
-
-        def span(matrix: Any, row: Any) -> Any:
-            return builder.bitcast(cell(matrix, row, column), _ROW.as_pointer())
-
-        def add_multiple(total: Any, number: Any, vector: Any) -> Any:
-            first = builder.insert_element(_ROW(ir.Undefined), number, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(first, first, _FIRST_LANE)
-            term = builder.fmul(spread, vector, flags=["contract"])
-            return builder.fadd(total, term, flags=["contract"])
-
-        totals = [cgutils.alloca_once_value(builder, _ROW(None)) for _ in rows]
-        with cgutils.for_range(builder, depth) as loop:
-            vector = builder.load(span(right, loop.index), align=8)
-            for own, total in zip(rows, totals, strict=True):
-                number = builder.load(cell(left, own, loop.index))
-                builder.store(add_multiple(builder.load(total), number, vector), total)
-        for own, total in zip(rows, totals, strict=True):
-            start = builder.load(span(base, own), align=8)
-            builder.store(
-                add_multiple(start, values[2], builder.load(total)), span(out, own), align=8
-            )
-
-    if not out.layout == base.layout == right.layout == "C":
-        return None
-    return types.void(out, base, types.float64, left, right, *[types.intp] * 3), generate
+@kernel
+def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """A matrix that starts on a cache line: lanes that straddle two take twice as long."""
+    space = np.zeros(rows * columns + LANES)
+    skipped = -np.int64(space.ctypes.data) % _CACHE_LINE // space.itemsize
+    return space[skipped : skipped + rows * columns].reshape(rows, columns)
 
 
-add_tile: Any = intrinsic(_add_tile)
+@inlined
+def tile_product(left: np.ndarray, right: np.ndarray, row: int, column: int, depth: int) -> tuple:
+    """The tile at (row, column) of left[:, :depth] @ right[:depth]. `left` may be transposed."""
+    a = b = c = d = spread_double(0.0)
+    for k in range(depth):
+        own = load(right, (k, column))
+        a += repeat(left, (row, k)) * own
+        b += repeat(left, (row + 1, k)) * own
+        c += repeat(left, (row + 2, k)) * own
+        d += repeat(left, (row + 3, k)) * own
+    return a, b, c, d
+
+
+@inlined
+def add_tile(
+    out: np.ndarray,
+    base: np.ndarray,
+    sign: float,
+    left: np.ndarray,
+    right: np.ndarray,
+    row: int,
+    column: int,
+    depth: int,
+) -> None:
+    """That tile of out = base + sign * left @ right."""
+    a, b, c, d = tile_product(left, right, row, column, depth)
+    store(out, (row, column), load(base, (row, column)) + sign * a)
+    store(out, (row + 1, column), load(base, (row + 1, column)) + sign * b)
+    store(out, (row + 2, column), load(base, (row + 2, column)) + sign * c)
+    store(out, (row + 3, column), load(base, (row + 3, column)) + sign * d)
 
 
 @inlined

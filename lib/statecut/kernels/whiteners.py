@@ -11,7 +11,6 @@ from statecut.kernels.jit import kernel
 from statecut.kernels.linalg import cholesky, invert_lower, solve_lower
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
-BLOCK = 256  # frames whose residuals stay in the cache
 
 
 @kernel
@@ -78,28 +77,3 @@ def unstable_systems(whiteners: np.ndarray, limit: float) -> np.ndarray:
         F = np.ascontiguousarray(coefficients(whiteners[k])[:, :-1])
         unstable[k] = spectral_radius(F, limit) > limit
     return unstable
-
-
-@kernel
-def log_densities(rows: np.ndarray, whiteners: np.ndarray, densities: np.ndarray) -> None:
-    """Write each row's log density under each system to `densities`, (rows, systems)."""
-    systems, channels, width = whiteners.shape
-    stacked = whiteners.reshape(systems * channels, width)
-    normalisers = np.empty(systems)
-    for k in range(systems):
-        normalisers[k] = log_normaliser(whiteners[k])
-    space, squares = np.empty(systems * channels * BLOCK), np.empty(BLOCK)
-    for start in range(0, len(rows), BLOCK):
-        count = min(BLOCK, len(rows) - start)
-        residuals = space[: systems * channels * count].reshape(systems * channels, count)
-        np.dot(stacked, rows[start : start + count].T, residuals)
-        own = densities[start:]
-        for k in range(systems):
-            for t in range(count):
-                squares[t] = 0.0
-            for row in range(k * channels, (k + 1) * channels):
-                residual = residuals[row]
-                for t in range(count):
-                    squares[t] += residual[t] * residual[t]
-            for t in range(count):
-                own[t, k] = normalisers[k] - 0.5 * squares[t]

@@ -11,13 +11,16 @@ from statecut.core.threads import map_threads
 from statecut.dynamics.evidence.sample import Sample
 from statecut.dynamics.prior import Prior
 from statecut.kernels.dense_chain import viterbi
+from statecut.kernels.densities import log_densities, tiled
 from statecut.kernels.evidence import best_partition, joined_evidence
+from statecut.kernels.lanes import LANES
 from statecut.kernels.statistics import labelled_statistics
-from statecut.kernels.whiteners import best_whiteners, log_densities, log_likelihood
+from statecut.kernels.whiteners import best_whiteners, log_likelihood
 
 _LONGEST_PIECE = 16  # in steps between possible cuts; merging joins a longer interval up again
 _CUT_COST = 1.0  # low, since merging mends a needless cut but not a missed one
 _ROWS_PER_TASK = 1024
+_WORK_PER_TASK = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -112,17 +115,23 @@ class Judge:
 
     def best_labels(self, level: Level) -> np.ndarray:
         """The Viterbi path under the level's systems and switching rate."""
-        rows, count = self.sample.rows, level.count
-        whiteners = self._whiteners(level)
-        densities = np.empty((len(rows), count))
-        tasks = max(1, whiteners.size * len(rows) // 5_000_000)
-        map_threads(
-            lambda span: log_densities(rows[slice(*span)], whiteners, densities[slice(*span)]),
-            list(pairwise(np.arange(tasks + 1) * len(rows) // tasks)),
-        )
-        odds = max(len(rows) - level.switches, 2) / (level.switches + 1) * max(count - 1, 1)
-        costs = (np.eye(count) - 1) * np.log(max(odds, 1)) / self.weight
-        free, labels = np.zeros(count), np.empty(len(rows), np.int64)
-        for start, end in pairwise(self.sample.bounds):
+        sample, count = self.sample, level.count
+        odds = max(len(sample.rows) - level.switches, 2) / (level.switches + 1) * max(count - 1, 1)
+        cost = np.log(max(odds, 1)) / self.weight
+        systems, densities = tiled(self._whiteners(level)), np.empty((len(sample.rows), count))
+        no_floors = np.full(len(sample.blocks) * LANES, -np.inf)
+
+        def fill(span: tuple[int, int]) -> None:
+            own = densities[span[0] * LANES : span[1] * LANES]
+            # No best path visits a system that trails by more than a switch there and back.
+            log_densities(
+                sample.blocks[span[0] :], systems, self.prior.regressors, no_floors, 2 * cost, own
+            )
+
+        tasks = max(1, systems[0].size * len(sample.rows) // _WORK_PER_TASK)
+        map_threads(fill, list(pairwise(np.arange(tasks + 1) * len(sample.blocks) // tasks)))
+        costs, free = (np.eye(count) - 1) * cost, np.zeros(count)
+        labels = np.empty(len(sample.rows), np.int64)
+        for start, end in pairwise(sample.bounds):
             viterbi(free, costs, free, densities[start:end], labels[start:end])
         return labels

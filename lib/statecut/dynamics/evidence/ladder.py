@@ -11,6 +11,7 @@ from statecut.dynamics.prior import Prior
 FINEST_LEVEL = 64
 
 _LEAST_ROWS_A_SYSTEM = 8
+_ROWS_A_COLUMN = 6
 _PRIOR_ROUNDS = 2
 _CAUTION_WITH_PIECES, _CAUTION_WITH_CLUSTERS = 2.0, 0.25
 _BRISK, _CAREFUL = 0.8, 0.95  # re-segment whenever the count has fallen to this share
@@ -53,6 +54,11 @@ class Ladder:
     def no_finer_than(self, count: int) -> Level:
         """The winner, or the level of this count if that is coarser."""
         return self.levels[min(self.winner.count, count)]
+
+    def well_supplied(self, finest: int = FINEST_LEVEL) -> Level:
+        """The winner, or the finest level whose clusters have too many rows to fit their noise."""
+        rows, width = self.judge.sample.rows.shape
+        return self.no_finer_than(min(finest, max(4, rows // (_ROWS_A_COLUMN * width))))
 
     def polish(self) -> None:
         """Greedy merging lets big clusters swallow strangers, so split the winner and merge again.

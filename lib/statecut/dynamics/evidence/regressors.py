@@ -33,8 +33,8 @@ def with_due_lags(ladder: Ladder, source: Source) -> tuple[Ladder, Source]:
     sample = ladder.judge.sample
     if sample.channels > _MOST_CHANNELS:
         return ladder, source
-    coarse = ladder.no_finer_than(_COMPARED_COUNT)
-    second, averaged = (_gain_a_row(source, sample, coarse, lags) for lags in (2, _NOISY_LAGS))
+    fine, coarse = ladder.well_supplied(), ladder.no_finer_than(_COMPARED_COUNT)
+    second, averaged = (_gain_a_row(source, sample, fine, lags) for lags in (2, _NOISY_LAGS))
     if averaged > max(second, 0):
         return ladder.like(source.with_lags(sample, _NOISY_LAGS)), source
     if second <= 0:

@@ -9,6 +9,7 @@ import numpy as np
 from statecut.dynamics.generation import bridge_short_gaps
 from statecut.dynamics.prior import whitening
 from statecut.dynamics.switching.recording import Recording
+from statecut.kernels.densities import in_blocks
 
 _MOST_CHANNELS = 24  # beyond this, the leading principal components stand in
 _STRETCHES = 48
@@ -29,6 +30,10 @@ class Sample:
         """In coordinates where one fit to all of them leaves standard normal residuals."""
         raw = self.raw_rows
         return raw @ np.linalg.inv(whitening(raw.T @ raw / len(raw))).T
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        return in_blocks(self.rows)
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -78,7 +83,7 @@ class Source:
         return replace(self, frames=_dithered(self.frames, variances, seed=1))
 
     def predictable_part(self, sample: Sample) -> Self | None:
-        """Without the directions that the frame before tells next to nothing of, if there are any."""
+        """Without the directions that the frame before tells next to nothing of, if any."""
         channels = sample.channels
         covariance = np.cov(np.delete(sample.raw_rows, channels, axis=1).T)
         white = np.linalg.inv(whitening(covariance[:channels, :channels]))

@@ -5,13 +5,12 @@ from numbers import Real
 
 import numpy as np
 
-from statecut.dynamics.evidence.ladder import Ladder
+from statecut.dynamics.evidence.ladder import FINEST_LEVEL, Ladder
 from statecut.dynamics.evidence.scores import overdispersion
 
 _FRAMES_AT_FULL_WEIGHT = 25  # an interval of a stated length counts as this many frames
 _LEAST_WEIGHT = 1e-3
 _SPAN, _WEIGHED_SPAN = 24, 6  # rows summed into one gradient: at least so many, and so heavy
-_ROWS_A_COLUMN = 6  # a cluster with fewer has fitted its own noise
 _CHANCE_EXCESS = 1.2
 _COARSE_COUNT = 8
 _MARGIN = 1.7  # for the repetition that outlasts a span
@@ -29,13 +28,10 @@ def stated_weight(timescale: float | None) -> float | None:
     return min(1.0, max(_FRAMES_AT_FULL_WEIGHT / timescale, _LEAST_WEIGHT))
 
 
-def excess_at(ladder: Ladder, finest: float = float("inf")) -> tuple[float, float]:
+def excess_at(ladder: Ladder, finest: int = FINEST_LEVEL) -> tuple[float, float]:
     """The overdispersion in the dynamics and in the noise, at the finest level that can show it."""
-    rows, width = ladder.judge.sample.rows.shape
-    level = ladder.no_finer_than(int(min(finest, max(4, rows // (_ROWS_A_COLUMN * width)))))
-    return overdispersion(
-        ladder.judge, level, max(_SPAN, round(_WEIGHED_SPAN / ladder.judge.weight))
-    )
+    span = max(_SPAN, round(_WEIGHED_SPAN / ladder.judge.weight))
+    return overdispersion(ladder.judge, ladder.well_supplied(finest), span)
 
 
 def reweighed(ladder: Ladder, ladder_at: Callable[[float], Ladder]) -> Ladder:

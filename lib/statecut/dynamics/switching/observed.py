@@ -14,6 +14,7 @@ from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.recording import Recording, interpolated
 from statecut.dynamics.system import LinearSystem
 from statecut.kernels import observed_frames
+from statecut.kernels.densities import tiled
 from statecut.kernels.statistics import labelled_statistics, lagged_rows
 
 _POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over its regressors
@@ -86,7 +87,7 @@ class ObservedReading:
     def emissions(self) -> tuple[np.ndarray, float]:
         """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
         whiteners, past = self.model.whiteners, self.model.past_precisions
-        size = whiteners.shape[1]
+        size, tiles = whiteners.shape[1], tiled(whiteners)
         # The expected loss to rounding noise keeps a system from collapsing on repeated values.
         offsets = -0.5 * (np.square(whiteners[:, :, -size:]) @ self.rounding).sum(axis=1)
         if self._gappy:
@@ -95,7 +96,7 @@ class ObservedReading:
 
         def fill(span: slice) -> None:
             where, own = (self._recording, span.start), self._emissions[span]
-            observed_frames.frame_densities(*where, whiteners, own)
+            observed_frames.frame_densities(*where, tiles, own)
             if span.start in self._gappy:
                 observed_frames.add_gap_terms(*where, (self._joint, past), own)
             observed_frames.floor_and_weigh(*where, offsets, self.weight, own)
