@@ -10,17 +10,17 @@ dependencies:
   - ipywidgets>=8.1
   - jinja2>=3.1
   - joblib>=1.4
-  - jupyter_client>=8.0
+  - jupyter_client>=8.6
   - jupyterlab>=4.2
   - markdown-it-py>=3.0
-  - matplotlib>=3.9
+  - matplotlib>=3.10
   - mdit-py-plugins>=0.4
   - nbclient>=0.10
   - nbformat>=5.10
   - nimfa==1.4.0
   - numba>=0.61
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=3.0
   - papermill>=2.6
   - pillow>=11.0
   - pygments>=2.17
@@ -38,7 +38,7 @@ dependencies:
   - psutil>=5.9
   - pytest>=8.0
   - pytest-xdist>=3.6
-  - statsmodels>=0.14
+  - statsmodels>=0.14.6
   - pip
   - pip:
       - math-core>=0.9

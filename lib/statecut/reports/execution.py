@@ -16,9 +16,13 @@ from nbformat import NotebookNode
 from statecut.reports import OUTPUT_VARIABLE
 from statecut.reports.planning import Run
 
-# At its usual pace, the garbage collector takes a sixth of the time of a notebook's imports.
-_LAUNCH = """import gc; gc.set_threshold(50_000)
-from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"""
+_LAUNCH = """
+import gc, sys
+gc.set_threshold(50_000)  # at its usual pace, it takes a sixth of the time of the imports
+sys.modules["debugpy"] = None  # slow to load, noisy, and of no use without a person
+from ipykernel.kernelapp import launch_new_instance
+launch_new_instance()
+"""
 _KERNEL_COMMAND = [
     *(sys.executable, "-P", "-c", _LAUNCH, "-f", "{connection_file}"),
     *("--log-level=ERROR", "--HistoryManager.enabled=False"),
@@ -52,6 +56,8 @@ def execute(run: Run, output_folder: Path) -> NotebookNode:
         raise NotebookError(f"{error.ename}: {cause}" if cause else error.ename) from None
     except DeadKernelError:
         raise NotebookError("Python was stopped, perhaps for want of memory.") from None
+    except RuntimeError as error:  # the kernel did not start
+        raise NotebookError(str(error)) from None
     for part in (executed, *executed.cells):
         part.metadata.pop("papermill", None)
     for cell in executed.cells:
