@@ -33,6 +33,9 @@ def test_a_run_writes_the_same_report_each_time_on_our_own_kernel(make_notebook,
     spec = {"argv": ["false"], "language": "python", "display_name": "Another"}
     (stranger / "kernel.json").write_text(json.dumps(spec))
     monkeypatch.setenv("JUPYTER_PATH", str(Path("jupyter").resolve()))
+    Path("ipython/profile_default/startup").mkdir(parents=True)
+    Path("ipython/profile_default/startup/mine.py").write_text("import sys; sys.prefix = 'mine'")
+    monkeypatch.setenv("IPYTHONDIR", str(Path("ipython").resolve()))
     make_notebook("size = 2", f"{IMPORTS}\nimport sys\nrecord(area=size**2, prefix=sys.prefix)")
 
     assert main(["run", "tool.ipynb"]) == 0

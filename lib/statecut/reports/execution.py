@@ -34,7 +34,7 @@ class NotebookError(RuntimeError):
     """A notebook stopped. The message is its cause, with no traceback."""
 
 
-def execute(run: Run, output_folder: Path) -> NotebookNode:
+def execute(run: Run, output_folder: Path, scratch: Path) -> NotebookNode:
     """The executed notebook, free of the times and paths that would differ between equal runs."""
     try:
         executed = papermill.execute_notebook(
@@ -45,7 +45,7 @@ def execute(run: Run, output_folder: Path) -> NotebookNode:
             language="python",
             progress_bar=_progress_bar(run.name),
             start_timeout=300,
-            kernel_manager_class=_kernel_manager(output_folder),
+            kernel_manager_class=_kernel_manager(output_folder, scratch),
             resources={"metadata": {"path": run.folder}},  # papermill's `cwd` is process-wide
             record_timing=False,
             coalesce_streams=True,
@@ -80,7 +80,7 @@ def _progress_bar(name: str) -> dict[str, Any]:
     return {"desc": name, "leave": False, "bar_format": "{l_bar}{bar:30}| {elapsed}"} | pace
 
 
-def _kernel_manager(output_folder: Path) -> type[AsyncKernelManager]:
+def _kernel_manager(output_folder: Path, scratch: Path) -> type[AsyncKernelManager]:
     """The kernel registered as "python3" may belong to another environment."""
 
     class Manager(AsyncKernelManager):
@@ -91,6 +91,8 @@ def _kernel_manager(output_folder: Path) -> type[AsyncKernelManager]:
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             environment = os.environ | {
                 OUTPUT_VARIABLE: str(output_folder),
+                "IPYTHONDIR": str(scratch),  # the user's start-up files must not change a report
+                "TMPDIR": str(scratch),  # a kernel is killed, and so tidies nothing itself
                 "MPLBACKEND": "module://matplotlib_inline.backend_inline",
                 "TQDM_DISABLE": "1",
             }

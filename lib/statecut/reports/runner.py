@@ -92,13 +92,15 @@ def _render(run: Run, out: Path, neighbours: set[str]) -> tuple[Report, dict[str
     """The run's files by name. They are returned, not written: this may be another machine."""
     page = out / f"{run.name}.html"
     with tempfile.TemporaryDirectory(prefix="statecut-") as scratch:
+        results = Path(scratch, "results")
+        results.mkdir()
         try:
-            executed = execute(run, Path(scratch))
+            executed = execute(run, results, Path(scratch))
         except NotebookError as error:
             return Report(run.name, page, run.parameters, error=str(error)), {}
         files = {
-            f"{run.name}/{path.relative_to(scratch).as_posix()}": path.read_bytes()
-            for path in sorted(Path(scratch).rglob("*"))
+            f"{run.name}/{path.relative_to(results).as_posix()}": path.read_bytes()
+            for path in sorted(results.rglob("*"))
             if path.is_file()
         }
     executed.metadata[_EXECUTED_MARK] = True
