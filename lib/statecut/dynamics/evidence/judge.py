@@ -10,17 +10,13 @@ from scipy.special import betaln, gammaln
 from statecut.core.threads import map_threads
 from statecut.dynamics.evidence.sample import Sample
 from statecut.dynamics.prior import Prior
-from statecut.kernels.dense_chain import viterbi
-from statecut.kernels.densities import log_densities, tiled
 from statecut.kernels.evidence import best_partition, joined_evidence
-from statecut.kernels.lanes import LANES
 from statecut.kernels.statistics import labelled_statistics
 from statecut.kernels.whiteners import best_whiteners, log_likelihood
 
 _LONGEST_PIECE = 16  # in steps between possible cuts; merging joins a longer interval up again
 _CUT_COST = 1.0  # low, since merging mends a needless cut but not a missed one
 _ROWS_PER_TASK = 1024
-_WORK_PER_TASK = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -86,16 +82,12 @@ class Judge:
 
     def log_likelihood(self, level: Level) -> float:
         """Weighted, and up to a constant, under each label's most probable system."""
-        return sum(
-            map(log_likelihood, self._whiteners(level), level.statistics, self.weight * level.sizes)
-        )
+        whiteners = self.whiteners(level.statistics, level.sizes)
+        return sum(map(log_likelihood, whiteners, level.statistics, self.weight * level.sizes))
 
-    def _whiteners(self, level: Level) -> np.ndarray:
-        return best_whiteners(
-            level.statistics + self.prior.statistics,
-            self.weight * level.sizes + self.prior.count,
-            self.sample.channels,
-        )
+    def whiteners(self, statistics: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        counts = self.weight * sizes + self.prior.count
+        return best_whiteners(statistics + self.prior.statistics, counts, self.sample.channels)
 
     def first_partition(self) -> Level:
         """Each piece its own label, cut where the evidence is greatest."""
@@ -112,26 +104,3 @@ class Judge:
 
         starts = np.concatenate(map_threads(cuts_within, list(pairwise(stops))))
         return self.level(np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows))))
-
-    def best_labels(self, level: Level) -> np.ndarray:
-        """The Viterbi path under the level's systems and switching rate."""
-        sample, count = self.sample, level.count
-        odds = max(len(sample.rows) - level.switches, 2) / (level.switches + 1) * max(count - 1, 1)
-        cost = np.log(max(odds, 1)) / self.weight
-        systems, densities = tiled(self._whiteners(level)), np.empty((len(sample.rows), count))
-        no_floors = np.full(len(sample.blocks) * LANES, -np.inf)
-
-        def fill(span: tuple[int, int]) -> None:
-            own = densities[span[0] * LANES : span[1] * LANES]
-            # No best path visits a system that trails by more than a switch there and back.
-            log_densities(
-                sample.blocks[span[0] :], systems, self.prior.regressors, no_floors, 2 * cost, own
-            )
-
-        tasks = max(1, systems[0].size * len(sample.rows) // _WORK_PER_TASK)
-        map_threads(fill, list(pairwise(np.arange(tasks + 1) * len(sample.blocks) // tasks)))
-        costs, free = (np.eye(count) - 1) * cost, np.zeros(count)
-        labels = np.empty(len(sample.rows), np.int64)
-        for start, end in pairwise(sample.bounds):
-            viterbi(free, costs, free, densities[start:end], labels[start:end])
-        return labels

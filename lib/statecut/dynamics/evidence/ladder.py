@@ -4,6 +4,7 @@ import numpy as np
 
 from statecut.dynamics.evidence.judge import Judge, Level
 from statecut.dynamics.evidence.merging import descend
+from statecut.dynamics.evidence.relabelling import annealed
 from statecut.dynamics.evidence.sample import Sample
 from statecut.dynamics.evidence.scores import split_in_two
 from statecut.dynamics.prior import Prior
@@ -70,11 +71,17 @@ class Ladder:
             self.scores = {count: self.judge.score(level) for count, level in self.levels.items()}
             before = max(self.scores.values())
             self._merge_down(split_in_two(self.judge, self.winner, self._pieces), _CAREFUL)
+            for count in self.winner.count + np.array([2, 1, 0]):
+                if count > 1 and count in self.levels:
+                    self._offer(annealed(self.judge, self.levels[count]))
             if max(self.scores.values()) < before + _WORTHWHILE_NATS:
                 return
 
     def _merge_down(self, start: Level, pace: float) -> None:
         for level in descend(self.judge, start, self._finest, pace):
-            score = self.judge.score(level)
-            if score > self.scores.get(level.count, -np.inf):
-                self.levels[level.count], self.scores[level.count] = level, score
+            self._offer(level)
+
+    def _offer(self, level: Level) -> None:
+        score = self.judge.score(level)
+        if score > self.scores.get(level.count, -np.inf):
+            self.levels[level.count], self.scores[level.count] = level, score

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from statecut.dynamics.evidence.judge import Judge, Level
+from statecut.dynamics.evidence.relabelling import best_labels
 
 _POOL = 96  # clusters compared with one another at a time, so that the cost stays linear
 _RESEGMENT_FROM = 48
@@ -93,7 +94,7 @@ def descend(judge: Judge, level: Level, finest: int, pace: float) -> Iterator[Le
 def _resegment(judge: Judge, level: Level) -> Iterator[Level]:
     """Better and better labellings. A cluster that loses all its rows goes as a merge."""
     for _ in range(_VITERBI_ROUNDS):
-        labels = judge.best_labels(level)
+        labels = best_labels(judge, level)
         if np.array_equal(labels, level.labels):
             return
         dying, fewer = np.flatnonzero(np.bincount(labels, minlength=level.count) == 0), level.labels

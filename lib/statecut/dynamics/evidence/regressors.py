@@ -13,7 +13,7 @@ from statecut.dynamics.evidence.weight import excess_at
 from statecut.kernels.statistics import labelled_statistics
 
 _MOST_CHANNELS = 16  # more would make rows wider than the widest with one lag
-_NOISY_LAGS = 4
+_LAGS = 2, 4
 _COMPARED_COUNT = 8
 _BLIND = 0.45  # share of the two-lag labels' gain that one lag's labels fall short of
 
@@ -33,10 +33,13 @@ def with_due_lags(ladder: Ladder, source: Source) -> tuple[Ladder, Source]:
     sample = ladder.judge.sample
     if sample.channels > _MOST_CHANNELS:
         return ladder, source
-    fine, coarse = ladder.well_supplied(), ladder.no_finer_than(_COMPARED_COUNT)
-    second, averaged = (_gain_a_row(source, sample, fine, lags) for lags in (2, _NOISY_LAGS))
+    # A longer past also helps where a cluster holds several systems, so a fine level must agree.
+    if all(_gain_a_row(source, sample, ladder.well_supplied(), lags) <= 0 for lags in _LAGS):
+        return ladder, source
+    coarse = ladder.no_finer_than(_COMPARED_COUNT)
+    second, averaged = (_gain_a_row(source, sample, coarse, lags) for lags in _LAGS)
     if averaged > max(second, 0):
-        return ladder.like(source.with_lags(sample, _NOISY_LAGS)), source
+        return ladder.like(source.with_lags(sample, _LAGS[1])), source
     if second <= 0:
         return ladder, source
     if excess_at(ladder)[0] < 1:  # residuals that undo each other: measurement noise
