@@ -38,7 +38,7 @@ class DynamicsClustering(Model):
     errors_ : Err(N) = ‖Y - generate(N)‖, for each count N.
     candidates_ : a few counts, best first.
     linkage_ : the merges from the finest level on, in SciPy's format.
-    evidence_ : with "evidence", the log evidence for each count.
+    evidence_ : with "evidence", each count's log evidence, less charges for needless systems.
     """
 
     levels_: PaperLevels | EvidenceLevels

@@ -57,7 +57,7 @@ class HybridSystem(Model):
     systems_ : the `LinearSystem` of each label, in the data's units.
     n_systems_, candidates_ : the count, and the clustering's few best counts, best first.
     lags_ : how many lags the systems have.
-    evidence_ : the clustering's log evidence for each count; empty with another `init`.
+    evidence_ : the clustering's score for each count, in nats; empty with another `init`.
     transitions_ : the automaton from frame to frame. `automaton_` has its durations too.
     frame_weight_ : how much each frame's log-likelihood counts in labelling; 1 unless oversampled.
     history_, n_iter_ : EM's objective and why it stopped, and how many iterations it took.

@@ -32,6 +32,7 @@ MOST_CELLS = 10**8  # frames × (lags + 1) × dimensions², which is 0.8 GB of c
 
 _FIRST_VARIANCE = 10.0  # of the standard states that come before any dynamics
 _FIRST_PROCESS_SHARE = 0.3  # of the one-step residual; the sensors start with as much again
+_LEAST_VARIANCE = 1e-6  # with less noise than this, the states' precision cannot be factored
 _MOMENTS_AT_ONCE = 500_000
 _FILTER_FRAMES = 2000
 _SETTLING_ROUNDS = 2
@@ -60,14 +61,18 @@ class LatentSystems:
             H = np.ascontiguousarray(np.linalg.eigh(frames.T @ frames)[1][:, : -size - 1 : -1])
         states = Recording(frames @ H, recording.lengths)
         statistics = weight * statistics_by_label(states, labels, count, lags)
+        ridge = _LEAST_VARIANCE * np.eye(statistics.shape[1])
+        statistics += systems.row_counts(statistics, size)[:, None, None] * ridge
         learnt = systems.learn_prior(statistics, size)
         whiteners = systems.fit_systems(statistics, learnt)
         roots = H @ systems.unwhitened(whiteners)[1]
         noise = _FIRST_PROCESS_SHARE * np.median(np.square(roots).sum(axis=2), axis=0)
-        noise += np.square(frames - states.frames @ H.T).mean(axis=0)
+        noise += np.square(frames - states.frames @ H.T).mean(axis=0) + _LEAST_VARIANCE
         # That prior took the sensors' noise for the process's, so only a little of it is kept.
         degrees = size + 2.0
-        prior = Prior(learnt.statistics * 0.1 * degrees / learnt.count, degrees, size)
+        prior = Prior(
+            learnt.statistics * 0.1 * degrees / learnt.count + degrees * ridge, degrees, size
+        )
         return cls(whiteners / np.sqrt(_FIRST_PROCESS_SHARE), H, noise), prior
 
     def read(
@@ -81,7 +86,7 @@ class LatentSystems:
         H, (channel_count, size), lags = self.H, self.H.shape, standard.lags
         R = channels.spread_out(np.diag(self.noise)) * np.outer(channels.scale, channels.scale)
         if size == channel_count:
-            F = H @ standard.F @ np.kron(np.eye(lags), np.linalg.inv(H))
+            F = H @ standard.F @ np.kron(np.eye(lags), np.linalg.pinv(H))
             signal = LinearSystem(
                 F, H @ standard.g, H @ standard.Q @ H.T, H @ first, H @ spread @ H.T
             )
@@ -162,7 +167,8 @@ class LatentReading:
                 f"{MOST_CELLS // (size * (width - 1)):,} frames at a time. Give `latent` fewer "
                 "dimensions, or use fewer frames."
             )
-        self.model, self.weight, self.rounding = model, weight, rounding
+        self.model, self.weight = model, weight
+        self.rounding = np.maximum(rounding, _LEAST_VARIANCE)
         frames = np.column_stack([without_spikes(channel) for channel in recording.frames.T])
         self._seen, self._values = 1.0 * ~np.isnan(frames), np.nan_to_num(frames)
         self._driven = recording.ages >= systems.lag_count(model.whiteners)

@@ -44,5 +44,6 @@ def stabilised(whitener: np.ndarray, statistics: np.ndarray, count: float) -> np
         fitted[:, :size] *= (_TARGET / radius) ** (1 + np.arange(size) // channels)
         fitted[:, size] = means[size + 1 :] - fitted[:, :size] @ means[:size]
     to_residual = np.hstack([-fitted, np.eye(channels)])
-    noise = to_residual @ statistics @ to_residual.T / count
-    return np.tril(np.linalg.inv(np.linalg.cholesky(noise))) @ to_residual
+    # The root of the noise without squaring, which would lose a nearly exact direction.
+    root = np.linalg.qr((to_residual @ np.linalg.cholesky(statistics / count)).T, "r").T
+    return np.tril(np.linalg.inv(root * np.sign(root.diagonal()))) @ to_residual
