@@ -75,9 +75,11 @@ def stop_kernels() -> None:
 
 
 def _progress_bar(name: str) -> dict[str, Any]:
-    """A log gets a bar only for long work, on one line and seldom redrawn."""
-    pace = {"delay": 1} if sys.stderr.isatty() else {"delay": 20, "mininterval": 10, "position": 0}
-    return {"desc": name, "leave": False, "bar_format": "{l_bar}{bar:30}| {elapsed}"} | pace
+    """A log gets a bar only for long work, seldom, and on a new line each time."""
+    bar = "{l_bar}{bar:30}| {elapsed}"
+    in_log = {"delay": 20, "mininterval": 10, "position": 0, "bar_format": bar + "\n"}
+    in_terminal = {"delay": 1, "bar_format": bar}
+    return {"desc": name, "leave": False} | (in_terminal if sys.stderr.isatty() else in_log)
 
 
 def _kernel_manager(output_folder: Path, scratch: Path) -> type[AsyncKernelManager]:
