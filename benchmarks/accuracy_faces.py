@@ -1,4 +1,4 @@
-"""The tables of docs/recognition.md: the default's errors beside OpenCV's recognisers.
+"""The accuracy tables of docs/recognition.md and docs/lattice.md.
 
     python benchmarks/accuracy_faces.py [FIRST_SEED]
 
@@ -7,16 +7,19 @@ The default's settings were chosen on other seeds than these.
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import harder_faces
 import numpy as np
 import pandas as pd
 from opencv_peers import OpenCV
 
-from statecut import LatticeClassifier, PixelGaussian
+from statecut import LatticeClassifier, LatticeHMM, PixelGaussian
+from statecut.datasets.clutter import CLUTTER_KINDS, box_overlap, paste_on_clutter
 from statecut.datasets.digits import stretched_digits
 from statecut.datasets.face_protocol import Split, jittered_views, split_shots
 from statecut.datasets.orl import orl_faces
+from statecut.datasets.volumes import stretched_volumes
 from statecut.lattice.evaluation import calibration_error, equal_error_rate, recognition_rates
 
 OURS = "default"
@@ -31,8 +34,12 @@ RECOGNISERS = {
 }
 CHANGES: dict[str, Callable] = {
     "on clutter, at 60% to 90% of each side": harder_faces.cluttered,
+    "heads in three rooms": harder_faces.in_rooms,
+    "each head in its own room": partial(harder_faces.in_rooms, rooms=40),
     "size varies by half": harder_faces.resized,
-    "turned and rolled": harder_faces.turned,
+    "turned by up to 30°": harder_faces.turned,
+    "rolled by about 12°": harder_faces.rolled,
+    "dark glasses or a scarf on half": harder_faces.covered,
     "lit from the side": harder_faces.side_lit,
     "inner face, 40 × 30 pixels": harder_faces.tiny,
 }
@@ -50,7 +57,8 @@ def conditions(seeds: range) -> Iterator[tuple[str, list[Split]]]:
     for name, change in CHANGES.items():
         changed = np.clip(change(np.concatenate(faces), np.random.default_rng(seeds[0])), 0, 255)
         changed = changed.astype(np.uint8).reshape(40, 10, *changed.shape[1:])
-        yield f"{name} | 3", [split_of(changed, 3, 0, seed) for seed in seeds[:2]]
+        for n_train in (3, 1):
+            yield f"{name} | {n_train}", [split_of(changed, n_train, 0, s) for s in seeds[:2]]
     yield (
         "100 composite people, jitter 1 | 3",
         [split_of(harder_faces.many_subjects(100), 3, 1, seeds[0])],
@@ -95,8 +103,38 @@ def trust(n_train: int, seed: int) -> dict[str, float]:
     }
 
 
+def print_detection(seed: int) -> None:
+    """Twenty people's last three shots, found by their own models and by one of strangers."""
+    faces, truth = orl_faces(), np.arange(20).repeat(3)
+    classifier = LatticeClassifier(LatticeHMM(margins=True))
+    classifier.fit(np.concatenate(faces[:20, :7]), np.arange(20).repeat(7))
+    strangers = LatticeHMM(margins=True).fit(np.concatenate(faces[20:, :3]))
+    print("| clutter | own model | strangers' model | of those, under 0.8 | recognised among 20 |")
+    for kind in CLUTTER_KINDS:
+        frames, boxes = paste_on_clutter(np.concatenate(faces[:20, 7:]), kind, random_state=seed)
+        found = [classifier.models_[c].align(frame) for c, frame in zip(truth, frames, strict=True)]
+        own, other = (
+            box_overlap([alignment.box for alignment in alignments], boxes)
+            for alignments in (found, strangers.align(frames))
+        )
+        print(
+            f"| {kind} | {np.median(own):.2f} | {np.median(other):.2f} "
+            f"| {np.mean(other < 0.8):.0%} | {classifier.score(frames, truth):.0%} |"
+        )
+
+
+def print_volumes(seeds: range) -> None:
+    sets = [stretched_volumes(n_classes=6, n_each=15, random_state=seed) for seed in seeds]
+    splits = [(volumes[:30], labels[:30], volumes[30:], labels[30:]) for volumes, labels in sets]
+    models = {"lattice": LatticeHMM((12, 12, 12)), "Gauss": PixelGaussian()}
+    classifiers = {name: LatticeClassifier(model) for name, model in models.items()}
+    print(recognition_rates(classifiers, {"volumes": splits}).round(3))
+
+
 if __name__ == "__main__":
     first = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print_errors(range(first, first + 5))
     means = {n: pd.DataFrame(trust(n, first + i) for i in range(10)).mean() for n in (1, 3, 5)}
     print(pd.DataFrame(means).rename_axis(columns="training images").round(3))
+    print_detection(first)
+    print_volumes(range(first, first + 5))

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from statecut.datasets.clutter import paste_on_clutter
 from statecut.datasets.face_protocol import Box, view
+from statecut.datasets.moved import moved
 from statecut.datasets.orl import orl_faces
 
 _ROWS, _COLUMNS = np.indices((112, 92))
@@ -30,6 +31,23 @@ def cluttered(faces: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return paste_on_clutter(faces, "photographs", share=(0.6, 0.9), random_state=rng)[0]
 
 
+def in_rooms(faces: np.ndarray, rng: np.random.Generator, rooms: int = 3) -> list[np.ndarray]:
+    """Oval heads at 50% to 75% of the frame's height, in front of a few scenes that recur.
+
+    With a room for each of the 40 people, the scene itself tells who it is.
+    """
+    scenes, _ = paste_on_clutter(faces[:rooms], "photographs", share=(0.01, 0.01), random_state=rng)
+    oval = (12 * (1.05 - np.hypot(_DOWN, _ACROSS))).clip(0, 1)
+
+    def frame(index: int, face: np.ndarray) -> np.ndarray:
+        scene = scenes[index // 10 if rooms == 40 else rng.integers(rooms)]
+        pose = (*rng.normal(0, 8, 2), rng.uniform(0.5, 0.75) * 128 / 112)
+        head, mask = (moved(np.pad(own, ((8, 8), (18, 18))), *pose) for own in (face, oval))
+        return scene + mask * (head - scene)
+
+    return [frame(index, face) for index, face in enumerate(faces)]
+
+
 def resized(faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     zooms = rng.uniform(1, 1.5, len(faces))
     return [
@@ -49,6 +67,10 @@ def turned(faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     return [turn(face) for face in faces]
 
 
+def rolled(faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    return [moved(face, rotation=rng.normal(0, 12)) for face in faces]
+
+
 def side_lit(faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """As if painted on an egg with a nose, under a lamp up to 75 degrees to the side."""
     depth = 42 * np.sqrt((1.15 - _ACROSS**2 - 0.6 * _DOWN**2).clip(0.01))
@@ -63,6 +85,13 @@ def side_lit(faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
         return face * shading + rng.normal(0, 2, face.shape)
 
     return [light(face) for face in faces]
+
+
+def covered(faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """A quarter wear dark glasses, and a quarter a scarf."""
+    glasses = np.hypot((_ROWS - 52) / 11, (np.abs(_COLUMNS - 46) - 18) / 16) < 1
+    masks = [glasses, _ROWS > 76, False, False]
+    return [np.where(masks[rng.integers(4)], rng.uniform(10, 60), face) for face in faces]
 
 
 def tiny(faces: np.ndarray, rng: np.random.Generator) -> np.ndarray:

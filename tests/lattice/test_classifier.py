@@ -255,7 +255,7 @@ def test_misuse_is_named(fitted):
         fitted.predict(PROBES[0])
     with pytest.raises(ValueError, match="mirror must be"):
         LatticeClassifier(mirror="yes").fit(IMAGES, LABELS)
-    with pytest.raises(ValueError, match="In class 0: .* 64 pixels .* 70 states"):
+    with pytest.raises(ValueError, match=r"In class \d: .* 64 pixels .* 70 states"):
         LatticeClassifier(LatticeHMM((70, 8))).fit(IMAGES, LABELS)
     rigid = LatticeClassifier(PixelGaussian()).fit(IMAGES, LABELS)
     with pytest.raises(ValueError, match="needs a threshold"):

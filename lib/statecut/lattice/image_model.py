@@ -18,7 +18,7 @@ from statecut.lattice.training import History
 Result = TypeVar("Result")
 
 MOST_STATES = 512  # on one axis
-MOST_FEATURES = 2**25  # of one image: 11 million grey pixels, or 4 million in colour
+MOST_FEATURES = 2**25  # of one image: 11 million grey pixels, or 4.8 million in colour
 LEAST_VARIANCE = 1e-5  # in standard units; under it, rounding costs over 0.01 nats a pixel
 BATCH_VALUES = 2**17  # 32 images of 64 × 64: a few milliseconds of work
 
