@@ -57,6 +57,27 @@ def test_a_rare_regime_is_found_in_a_long_recording():
     assert np.count_nonzero(labels == labels[61_300]) == pytest.approx(166, abs=20)
 
 
+def test_a_short_recording_of_many_channels_is_not_cut_to_pieces():
+    made = switching_rotations(1000, 4, 20, spread=0.4, random_state=0)
+    found = DynamicsClustering().fit(made.sequence)
+    assert found.candidates_[0] < 10
+    assert matched_accuracy(made.labels, found.labels_at(4)) > 0.85
+
+
+def test_one_telling_channel_among_many_of_noise():
+    made = switching_rotations(800, 2, 1, radius=(0.6, 0.8), spread=2, random_state=0)
+    frames = np.c_[np.random.default_rng(0).normal(size=(800, 19)), made.sequence]
+    assert matched_accuracy(made.labels, DynamicsClustering().fit(frames).labels_at(2)) > 0.9
+
+
+def test_channels_that_are_hidden_in_turn_are_all_kept():
+    made, rng = switching_rotations(4000, 4, 4, random_state=0), np.random.default_rng(0)
+    frames = np.where((rng.random((200, 4)) < 0.25).repeat(20, axis=0), np.nan, made.sequence)
+    found = DynamicsClustering().fit(frames)
+    assert found.candidates_[0] == 4
+    assert matched_accuracy(made.labels, found.labels_at(4)) > 0.9
+
+
 def test_a_sharp_bend_is_offered_beside_the_best_count():
     scores = dict(enumerate(np.cumsum([0, 900, 800, 90, 70, 60, 40, -5, -50]), 1))
     assert best_counts(scores) == [7, 3, 8]

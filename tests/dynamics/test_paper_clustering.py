@@ -95,7 +95,10 @@ def test_candidates_are_the_steep_rises_with_the_knee_first():
 def test_intervals_run_freely(lags):
     systems = [LinearSystem.identify(SERIES[k == TRUTH], lags) for k in range(3)]
     generated = generate_intervals(
-        np.vstack([SERIES] * 2), np.array([300, 300]), np.tile(TRUTH, 2), systems
+        np.vstack([SERIES] * 2),
+        np.array([300, 300]),
+        np.tile(TRUTH, 2),
+        [(s.F, s.g) for s in systems],
     )
     assert_allclose(generated, np.vstack([free_run(SERIES, TRUTH, systems)] * 2), atol=1e-12)
 

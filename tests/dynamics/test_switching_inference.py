@@ -19,10 +19,12 @@ from statecut.dynamics.switching.recording import Recording
 from statecut.kernels.whiteners import best_whiteners
 
 
-def gappy_problem(seed, frames, channels, lags, lost):
+def gappy_problem(seed, frames, channels, lags, lost, systems=2):
     rng = np.random.default_rng(seed)
-    coefficients, noises = plain.random_systems(rng, 2, channels, lags)
-    pasts = np.dstack([rng.normal(0.3, 1, (2, 30, lags * channels)), np.ones((2, 30, 1))])
+    coefficients, noises = plain.random_systems(rng, systems, channels, lags)
+    pasts = np.dstack(
+        [rng.normal(0.3, 1, (systems, 30, lags * channels)), np.ones((systems, 30, 1))]
+    )
     moments = pasts.transpose(0, 2, 1) @ pasts / 30
     steps, series = rng.uniform(0.5, 2, channels), rng.normal(size=(frames, channels))
     series[frames // 2] *= 30
@@ -43,10 +45,11 @@ def gappy_problem(seed, frames, channels, lags, lost):
     channels=st.sampled_from([1, 2, 3, 9]),
     lags=st.integers(1, 3),
     lost=st.sampled_from([0, 0.1, 0.4]),
+    systems=st.sampled_from([1, 2, 9]),
 )
-def test_emissions_integrate_out_what_is_missing(seed, channels, lags, lost):
+def test_emissions_integrate_out_what_is_missing(seed, channels, lags, lost, systems):
     lags = min(lags, 20 // channels)
-    reading, _, _, terms = gappy_problem(seed, 12, channels, lags, lost)
+    reading, _, _, terms = gappy_problem(seed, 12, channels, lags, lost, systems)
     np.testing.assert_allclose(reading.emissions()[0], 0.5 * terms.max(axis=2), atol=1e-7)
 
 

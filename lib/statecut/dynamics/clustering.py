@@ -35,14 +35,14 @@ class DynamicsClustering(Model):
 
     Attributes
     ----------
-    errors_ : Err(N) = ‖Y - generate(N)‖, for each count N.
+    errors_ : Err(N) = ‖Y - generate(N)‖, for each count N. With "evidence", on a long recording,
+        it covers only the frames that were clustered.
     candidates_ : a few counts, best first.
     linkage_ : the merges from the finest level on, in SciPy's format.
     evidence_ : with "evidence", each count's log evidence, less charges for needless systems.
     """
 
     levels_: PaperLevels | EvidenceLevels
-    errors_: dict[int, float]
     candidates_: list[int]
     several_: bool
     channel_names_: list[str] | None
@@ -68,14 +68,18 @@ class DynamicsClustering(Model):
             raise ValueError(f"motion_threshold must be positive, not {self.motion_threshold!r}.")
         given = as_sequences(sequences, allow_missing=True)
         if self.method == "paper":
-            self.levels_, self.errors_, self.candidates_ = cluster_as_published(
+            self.levels_, self.candidates_ = cluster_as_published(
                 given.arrays, self.constraint, self.motion_threshold
             )
         else:
             self.levels_ = EvidenceLevels.cluster(given, stated_weight(self.timescale))
-            self.errors_, self.candidates_ = self.levels_.errors(), best_counts(self.evidence_)
+            self.candidates_ = best_counts(self.evidence_)
         self.several_, self.channel_names_ = given.several, given.names
         return self
+
+    @property
+    def errors_(self) -> dict[int, float]:
+        return self.levels_.errors
 
     @property
     def linkage_(self) -> np.ndarray:
@@ -100,16 +104,16 @@ class DynamicsClustering(Model):
 
     def generate(self, n: int) -> Any:
         """Y_gen(N): each interval's system, run without noise from the real frame before it."""
-        systems, levels = self.systems_at(n), self.levels_
+        maps, levels = [(system.F, system.g) for system in self.systems_at(n)], self.levels_
         return self._like_input(
-            generate_intervals(levels.frames, levels.lengths, levels.labels_at(n), systems)
+            generate_intervals(levels.frames, levels.lengths, levels.labels_at(n), maps)
         )
 
     def _level(self, n: int) -> int:
         check_is_fitted(self)
-        if check_count("The number of systems", n) > len(self.errors_):
+        if check_count("The number of systems", n) > self.levels_.finest:
             raise ValueError(
-                f"{n} systems were asked for, but the finest level has only {len(self.errors_)}."
+                f"{n} systems were asked for, but the finest level has only {self.levels_.finest}."
             )
         return int(n)
 
@@ -121,6 +125,6 @@ class DynamicsClustering(Model):
         errors = [self.errors_[count] for count in self.candidates_]
         return {
             "data": f"{frames:,} frames of {channels} channels",
-            "systems at the finest level": len(self.errors_),
+            "systems at the finest level": self.levels_.finest,
             "candidates": pd.DataFrame({"Err": errors}, pd.Index(self.candidates_, name="systems")),
         }

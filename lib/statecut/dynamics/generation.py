@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from statecut.dynamics.system import LinearSystem
 from statecut.kernels.free_run import run_intervals
 
 
@@ -29,14 +28,16 @@ def bridge_short_gaps(values: np.ndarray, longest: int = 3) -> np.ndarray:
 
 
 def generate_intervals(
-    frames: np.ndarray, lengths: np.ndarray, labels: np.ndarray, systems: list[LinearSystem]
+    frames: np.ndarray,
+    lengths: np.ndarray,
+    labels: np.ndarray,
+    maps: list[tuple[np.ndarray, np.ndarray]],
 ) -> np.ndarray:
-    """Each interval's system, run without noise from the real frame before the interval."""
+    """Each interval's (F, g), run without noise from the real frame before the interval."""
     known, ages = hold_over_gaps(frames), frame_ages(lengths)
     generated = np.empty_like(frames)
-    for system, members in zip(systems, frames_by_label(labels), strict=True):
-        F, g = np.ascontiguousarray(system.F), np.ascontiguousarray(system.g)
-        generated[members] = run_intervals(known, ages, members, F, g)
+    for (F, g), members in zip(maps, frames_by_label(labels), strict=True):
+        generated[members] = run_intervals(known, ages, members, F.copy(), g.copy())
     return generated
 
 

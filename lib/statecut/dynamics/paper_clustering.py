@@ -1,6 +1,6 @@
 """Hierarchical clustering of dynamical systems, as Kawashima and Matsuyama published it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class PaperLevels:
     centre: np.ndarray
     unit: np.ndarray  # of each channel, for identification
     constraint: Constraint
+    errors: dict[int, float]
+
+    @property
+    def finest(self) -> int:
+        return self.hierarchy.n_leaves
 
     def labels_at(self, count: int) -> np.ndarray:
         return self.hierarchy.labels_at(count)
@@ -59,8 +64,8 @@ class PaperLevels:
 
 def cluster_as_published(
     sequences: list[np.ndarray], constraint: Constraint, motion_threshold: float
-) -> tuple[PaperLevels, dict[int, float], list[int]]:
-    """The levels, Err(N) for every N, and the candidates for N.
+) -> tuple[PaperLevels, list[int]]:
+    """The levels, with Err(N) for every N, and the candidates for N.
 
     The partition and the distances measure each channel in its own noise, with one isotropic Q for
     all systems. Covariances fitted to short intervals would make the distance meaningless.
@@ -82,12 +87,12 @@ def cluster_as_published(
         # The Gershgorin bound depends on units: keep the user's own wherever they are comparable.
         alike = scales.max() < _LIKE_UNITS * scales.min()
         unit = np.full_like(scales, scales.max()) if alike else scales
-        levels = PaperLevels(hierarchy, frames, lengths, centre, unit, constraint)
+        levels = PaperLevels(hierarchy, frames, lengths, centre, unit, constraint, {})
         squares = _squared_errors(levels, intervals, pairs, np.concatenate(sequences))
     errors = np.sqrt(squares[:, 1] @ unit**2)
     # Neither spikes nor the channel with the largest unit should decide the candidates.
     candidates = peaks(np.sqrt(squares[:, 0].sum(axis=1)))
-    return levels, dict(enumerate(errors.tolist(), start=1)), candidates
+    return replace(levels, errors=dict(enumerate(errors.tolist(), start=1))), candidates
 
 
 def peaks(errors: np.ndarray) -> list[int]:

@@ -115,7 +115,8 @@ def _columns(clustering: DynamicsClustering, channels: Sequence[int | str] | Non
 def _level(clustering: DynamicsClustering, columns: list[int], count: int) -> _Level:
     levels = clustering.levels_
     labels = levels.labels_at(count)
-    generated = generate_intervals(levels.frames, levels.lengths, labels, levels.systems_at(count))
+    maps = [(system.F, system.g) for system in levels.systems_at(count)]
+    generated = generate_intervals(levels.frames, levels.lengths, labels, maps)
     rows = in_rows(generated[:, columns], levels.frames[:, columns])
     return _Level(labels.astype(np.min_scalar_type(-count)), np.ascontiguousarray(rows, np.float32))
 

@@ -8,42 +8,14 @@ lower triangles, one column an interval, so that the factorisation vectorises ac
 two log-determinants (of the regressors, and of the residuals).
 """
 
-from typing import Any
-
 import numpy as np
 
-from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.lanes import LANES, load, load_first, spread_double, square_root, store
+from statecut.kernels.jit import kernel
+from statecut.kernels.lanes import LANES, load, load_first, spread_double, store
+from statecut.kernels.linalg import eliminate, packed_row
 from statecut.kernels.tiles import aligned_zeros
 
 _PIVOTS_PER_LOG = 12
-
-
-@inlined
-def _packed(row: int) -> int:
-    return row * (row + 1) // 2
-
-
-@inlined
-def _eliminate(work: np.ndarray, j: int, width: int) -> Any:
-    """Turn column j into the factor's, four rows at a time. Returns the squared pivot."""
-    own, pivot = _packed(j), spread_double(1.0)
-    inverse = pivot
-    for i in range(j, width, 4):
-        p, q = _packed(i), _packed(min(i + 1, width - 1))
-        r, s = _packed(min(i + 2, width - 1)), _packed(min(i + 3, width - 1))
-        a, b, c, d = load(work, p + j), load(work, q + j), load(work, r + j), load(work, s + j)
-        for k in range(j):
-            known = load(work, own + k)
-            a, b = a - known * load(work, p + k), b - known * load(work, q + k)
-            c, d = c - known * load(work, r + k), d - known * load(work, s + k)
-        if i == j:
-            pivot, inverse = a, 1.0 / square_root(a)
-        store(work, p + j, a * inverse)
-        store(work, q + j, b * inverse)
-        store(work, r + j, c * inverse)
-        store(work, s + j, d * inverse)
-    return pivot
 
 
 @kernel
@@ -66,8 +38,8 @@ def joined_evidence(
             store(work, entry, load_first(pool, (entry, begin), lanes, 0.0) + extra[entry])
         product = spread_double(1.0)
         for j in range(width):
-            store(work, _packed(j) + j, load(work, _packed(j) + j) + 1.0)
-            product = product * _eliminate(work, j, width)
+            store(work, packed_row(j) + j, load(work, packed_row(j) + j) + 1.0)
+            product = product * eliminate(work, j, width)
             if j + 1 == regressors or j + 1 == width or (j + 1) % _PIVOTS_PER_LOG == 0:
                 store(work, len(pool), product)
                 part, product = 1 if j < regressors else 2, spread_double(1.0)
@@ -81,13 +53,13 @@ def joined_evidence(
 def packed_statistics(rows: np.ndarray, start: int, end: int) -> np.ndarray:
     """The packed S of rows[start:end]."""
     width = rows.shape[1]
-    packed = np.empty(_packed(width) + LANES)  # each row's last lanes spill into the next
+    packed = np.empty(packed_row(width) + LANES)  # each row's last lanes spill into the next
     for i in range(width):
         for j in range(0, i + 1, LANES):
             total = spread_double(0.0)
             for t in range(start, end):
                 total += rows[t, i] * load_first(rows, (t, j), i + 1 - j, 0.0)
-            store(packed, _packed(i) + j, total)
+            store(packed, packed_row(i) + j, total)
     return packed[:-LANES]
 
 
@@ -106,7 +78,7 @@ def best_partition(
     always a cut, and the last never.
     """
     steps = len(edges) - 1
-    pool = aligned_zeros(_packed(rows.shape[1]), longest + -longest % LANES)
+    pool = aligned_zeros(packed_row(rows.shape[1]), longest + -longest % LANES)
     sizes = np.zeros(longest, np.int64)
     opened = np.zeros(longest, np.int64)
     best = np.zeros(steps + 1)

@@ -6,18 +6,20 @@ row i + b and column i: LAPACK's lower band form, transposed.
 
 import numpy as np
 
-from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.jit import kernel
 from statecut.kernels.whiteners import LOG_TWO_PI
 
 _SURPRISE_LIMIT = 25.0  # squared deviations, beyond which a measurement is trusted less
 
 
-@inlined
-def _place(t: int, entry: int, size: int, bias: int) -> int:
-    """Where an entry of frame t's row [x(t-1), ..., 1, x(t)] lies in the vector of all states."""
-    if entry > bias:
-        return t * size + entry - bias - 1
-    return (t - 1 - entry // size) * size + entry % size
+@kernel
+def _entries(size: int, reach: int) -> np.ndarray:
+    """Where each of `reach` consecutive state entries lies in a row [x(t-1), ..., 1, x(t)]."""
+    entries = np.empty(reach, np.int64)
+    for i in range(reach):
+        back = reach // size - 1 - i // size
+        entries[i] = i % size + ((back - 1) * size if back else reach - size + 1)
+    return entries
 
 
 @kernel
@@ -25,17 +27,14 @@ def add_dynamics(
     precisions: np.ndarray, frames: np.ndarray, size: int, band: np.ndarray, linear: np.ndarray
 ) -> None:
     """Add each frame's quadratic form in its row to the precision `band` and to `linear`."""
-    width = precisions.shape[1]
-    bias = width - size - 1
+    reach = band.shape[1]
+    entries, bias = _entries(size, reach), reach - size
     for at, t in enumerate(frames):
-        for i in range(width):
-            if i == bias:
-                continue
-            column = _place(t, i, size, bias)
-            linear[column] -= precisions[at, i, bias]
-            for j in range(width):
-                if j != bias and _place(t, j, size, bias) >= column:
-                    band[column, _place(t, j, size, bias) - column] += precisions[at, i, j]
+        first = (t + 1) * size - reach
+        for i in range(reach):
+            linear[first + i] -= precisions[at, entries[i], bias]
+            for j in range(i, reach):
+                band[first + i, j - i] += precisions[at, entries[i], entries[j]]
 
 
 @kernel
@@ -48,11 +47,11 @@ def invert_band(band: np.ndarray) -> None:
         for b in range(span):
             factor[b], found[b] = band[i, b] / band[i, 0], 0.0
         for b in range(1, span):
-            known = band[i + b]
-            found[b] -= factor[b] * known[0]
+            own = factor[b] * band[i + b, 0]
             for c in range(b + 1, span):
-                found[b] -= factor[c] * known[c - b]
-                found[c] -= factor[b] * known[c - b]
+                own += factor[c] * band[i + b, c - b]
+                found[c] -= factor[b] * band[i + b, c - b]
+            found[b] -= own
         found[0] = 1 / band[i, 0] ** 2
         for b in range(1, span):
             found[0] -= factor[b] * found[b]
@@ -63,18 +62,18 @@ def invert_band(band: np.ndarray) -> None:
 @kernel
 def row_moments(means: np.ndarray, band: np.ndarray, frames: np.ndarray, size: int) -> np.ndarray:
     """E[z zᵀ] of each frame's row, from the states' means and banded covariance."""
-    width = band.shape[1] + 1
-    bias = width - size - 1
-    moments = np.empty((len(frames), width, width))
+    reach = band.shape[1]
+    entries, bias = _entries(size, reach), reach - size
+    moments = np.empty((len(frames), reach + 1, reach + 1))
     for at, t in enumerate(frames):
-        for i in range(width):
-            first = _place(t, i, size, bias)
-            for j in range(width):
-                second = _place(t, j, size, bias)
-                value = (1.0 if i == bias else means[first]) * (1.0 if j == bias else means[second])
-                if i != bias and j != bias:
-                    value += band[min(first, second), abs(first - second)]
-                moments[at, i, j] = value
+        first = (t + 1) * size - reach
+        moments[at, bias, bias] = 1.0
+        for i in range(reach):
+            own, mean = entries[i], means[first + i]
+            moments[at, own, bias] = moments[at, bias, own] = mean
+            for j in range(i, reach):
+                value = mean * means[first + j] + band[first + i, j - i]
+                moments[at, own, entries[j]] = moments[at, entries[j], own] = value
     return moments
 
 

@@ -1,8 +1,11 @@
 """Linear algebra on matrices so small that a call to LAPACK would cost more than the work."""
 
+from typing import Any
+
 import numpy as np
 
-from statecut.kernels.jit import kernel
+from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import load, spread_double, square_root, store
 
 
 @kernel
@@ -60,3 +63,31 @@ def invert_lower(factor: np.ndarray, inverse: np.ndarray, size: int) -> None:
                 inverse[i, j] -= entry * inverse[k, j]
         for j in range(i + 1):
             inverse[i, j] /= factor[i, i]
+
+
+@inlined
+def packed_row(row: int) -> int:
+    """Where a row begins in a packed lower triangle."""
+    return row * (row + 1) // 2
+
+
+@inlined
+def eliminate(work: np.ndarray, j: int, width: int) -> Any:
+    """One column of Cholesky's method on eight packed matrices. Returns the squared pivots."""
+    own, pivot = packed_row(j), spread_double(1.0)
+    inverse = pivot
+    for i in range(j, width, 4):
+        p, q = packed_row(i), packed_row(min(i + 1, width - 1))
+        r, s = packed_row(min(i + 2, width - 1)), packed_row(min(i + 3, width - 1))
+        a, b, c, d = load(work, p + j), load(work, q + j), load(work, r + j), load(work, s + j)
+        for k in range(j):
+            known = load(work, own + k)
+            a, b = a - known * load(work, p + k), b - known * load(work, q + k)
+            c, d = c - known * load(work, r + k), d - known * load(work, s + k)
+        if i == j:
+            pivot, inverse = a, 1.0 / square_root(a)
+        store(work, p + j, a * inverse)
+        store(work, q + j, b * inverse)
+        store(work, r + j, c * inverse)
+        store(work, s + j, d * inverse)
+    return pivot

@@ -64,13 +64,15 @@ class Ladder:
     def polish(self) -> None:
         """Greedy merging lets big clusters swallow strangers, so split the winner and merge again.
 
-        Whole clusters also tell the prior more than short pieces could.
+        Whole clusters also tell the prior more than short pieces could. A prior learnt from pieces
+        favours pieces, so the first teacher is a level of large clusters even where it is losing.
         """
-        for _ in range(_POLISHES):
-            self.judge = self.judge.taught_by(self.winner, _CAUTION_WITH_CLUSTERS)
+        for turn in range(_POLISHES):
+            teacher = self.winner if turn else self.well_supplied()
+            self.judge = self.judge.taught_by(teacher, _CAUTION_WITH_CLUSTERS)
             self.scores = {count: self.judge.score(level) for count, level in self.levels.items()}
             before = max(self.scores.values())
-            self._merge_down(split_in_two(self.judge, self.winner, self._pieces), _CAREFUL)
+            self._merge_down(split_in_two(self.judge, teacher, self._pieces), _CAREFUL)
             for count in self.winner.count + np.array([2, 1, 0]):
                 if count > 1 and count in self.levels:
                     self._offer(annealed(self.judge, self.levels[count]))

@@ -1,21 +1,24 @@
 """The evidence clustering's result, read as a hierarchy over every frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from statecut.core.threads import map_threads
 from statecut.dynamics.channels import Channels
 from statecut.dynamics.evidence.search import Found, cluster_by_evidence
-from statecut.dynamics.generation import generate_intervals
+from statecut.dynamics.generation import frame_ages, generate_intervals
 from statecut.dynamics.hierarchy import linkage_matrix
 from statecut.dynamics.sequences import Sequences
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.fitted import Fitted
 from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.systems import unwhitened
 from statecut.dynamics.system import LinearSystem
 
 _LONGEST_FILLED_GAP = 10
@@ -42,7 +45,7 @@ class EvidenceLevels:
         Between two levels, the system that has no successor joins the one that took most of it.
         """
         labels, fits = self.found.labels, self.found.log_likelihoods
-        finest = max(labels)
+        finest = self.finest
         slots, pairs = np.arange(finest), []
         for count in range(finest, 1, -1):
             shared = np.bincount(labels[count] * count + labels[count - 1], minlength=count**2)
@@ -57,22 +60,25 @@ class EvidenceLevels:
     def labels_at(self, count: int) -> np.ndarray:
         """An unclustered frame takes its neighbours' label, or is decoded if they are far."""
         recording, labels = self._recording(), self._known_labels(count)
-        near = pd.Series(labels).where(labels >= 0).groupby(np.cumsum(recording.ages == 0))
-        filled = near.bfill(_LONGEST_FILLED_GAP).fillna(near.ffill(_LONGEST_FILLED_GAP)).to_numpy()
-        if np.isnan(filled).any():
+        filled = labels[self._neighbours]
+        if (filled < 0).any():
             fitted = self._fitted(recording, labels, count)
-            filled = fitted.automaton.best_path(
-                fitted.read(recording).emissions()[0], recording.bounds
-            )
-        return np.where(labels >= 0, labels, filled).astype(np.int64)
+            emissions = fitted.read(recording).emissions()[0]
+            filled = fitted.automaton.best_path(emissions, recording.bounds)
+        return np.where(labels >= 0, labels, filled)
 
     def systems_at(self, count: int) -> list[LinearSystem]:
         return self._fitted(self._recording(), self._known_labels(count), count).systems()
 
+    @property
+    def finest(self) -> int:
+        return max(self.found.labels)
+
+    @cached_property
     def errors(self) -> dict[int, float]:
         """Err(N), over the frames that were clustered and those that lead into them."""
-        own = np.union1d(self.found.frames, self.found.frames - 1)
-        ages = self._recording().ages[own]
+        own = np.unique(self.found.frames - np.arange(self.found.lags + 1)[:, None])
+        ages = frame_ages(self.lengths)[own]
         starts = np.flatnonzero((ages == 0) | (np.diff(own, prepend=-2) > 1))
         part = EvidenceLevels(
             Found(np.searchsorted(own, self.found.frames), *self.found[1:]),
@@ -80,12 +86,24 @@ class EvidenceLevels:
             self.frames[own],
             np.diff(starts, append=len(own)),
         )
-        return {count: part._error(count) for count in sorted(self.found.labels)}
+        counts = sorted(self.found.labels)
+        return dict(zip(counts, map_threads(part._error, counts), strict=True))
 
     def _error(self, count: int) -> float:
-        labels, systems = self.labels_at(count), self.systems_at(count)
-        generated = generate_intervals(self.frames, self.lengths, labels, systems)
-        return float(np.sqrt(np.nansum((self.frames - generated) ** 2)))
+        recording = self._recording()
+        model = self._model(recording, self._known_labels(count), count)
+        maps = [(both[:, :-1], both[:, -1]) for both in unwhitened(model.whiteners)[0]]
+        generated = generate_intervals(recording.frames, self.lengths, self.labels_at(count), maps)
+        return float(np.sqrt(np.nansum((self.frames - self.channels.restore(generated)) ** 2)))
+
+    @cached_property
+    def _neighbours(self) -> np.ndarray:
+        """For each frame, a clustered one near it in its sequence, or else itself."""
+        frames = pd.Series(np.arange(len(self.frames)))
+        sequences = np.arange(len(self.lengths)).repeat(self.lengths)
+        near = frames.where(self._known_labels(1) == 0).groupby(sequences)
+        filled = near.bfill(_LONGEST_FILLED_GAP).fillna(near.ffill(_LONGEST_FILLED_GAP))
+        return filled.fillna(frames).to_numpy(np.int64)
 
     def _recording(self) -> Recording:
         return Recording(self.channels.standardise(self.frames), self.lengths)
@@ -93,11 +111,12 @@ class EvidenceLevels:
     def _known_labels(self, count: int) -> np.ndarray:
         return self.found.joined_labels(count, len(self.frames))
 
+    def _model(self, recording: Recording, labels: np.ndarray, count: int) -> ObservedSystems:
+        settings = self.found.lags, self.found.weight, self.channels
+        return ObservedSystems.from_labels(recording, labels, count, *settings)[0]
+
     def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> Fitted:
-        weight = self.found.weight
-        model, _ = ObservedSystems.from_labels(
-            recording, labels, count, self.found.lags, weight, self.channels
-        )
+        model, weight = self._model(recording, labels, count), self.found.weight
         automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
         return Fitted.of(
             self.channels, model, automaton, weight, recording.frames, labels, recording.ages

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from statecut.dynamics.generation import bridge_short_gaps
+from statecut.dynamics.evidence.completion import mostly_complete, whole_steps
 from statecut.dynamics.prior import whitening
 from statecut.dynamics.switching.recording import Recording
 from statecut.kernels.densities import in_blocks
 
-_MOST_CHANNELS = 24  # beyond this, the leading principal components stand in
+# Of more channels than the rows can support, the leading principal components stand in.
+_FEW_CHANNELS, _MOST_CHANNELS, _ROWS_A_CHANNEL = 5, 24, 100
 _STRETCHES = 48
 _ROUGHNESS = 0.1
 _LEAST_CORRELATION = 0.3
@@ -51,13 +52,16 @@ class Source:
     @classmethod
     def of(cls, recording: Recording, rounding: np.ndarray) -> Self:
         ages = recording.ages
-        frames = _mostly_complete(_dithered(recording.frames, rounding), ages)
-        usable = _complete_steps(np.isnan(frames).any(axis=1), ages)
+        frames = mostly_complete(_dithered(recording.frames, rounding), ages)
+        usable = whole_steps(np.isnan(frames).any(axis=1), ages)
         if np.count_nonzero(usable) < 2:
             raise ValueError("Too little data: at least three frames in a row must be present.")
-        if frames.shape[1] > _MOST_CHANNELS:
-            complete = frames[np.flatnonzero(usable)[:: len(frames) // 20_000 + 1]]
-            frames = frames @ np.linalg.eigh(complete.T @ complete)[1][:, -_MOST_CHANNELS:]
+        most = np.clip(np.count_nonzero(usable) // _ROWS_A_CHANNEL, _FEW_CHANNELS, _MOST_CHANNELS)
+        if frames.shape[1] > most:
+            some = np.flatnonzero(usable)[:: np.count_nonzero(usable) // 20_000 + 1]
+            lagged = frames[some].T @ frames[some - 1]  # in which white noise counts for nothing
+            values, vectors = np.linalg.eigh(lagged + lagged.T)
+            frames = frames @ vectors[:, np.argsort(np.abs(values))[-most:]]
         return cls(frames, usable, np.cumsum(ages == 0))
 
     def sample(self, most: int, lags: int) -> Sample:
@@ -136,21 +140,3 @@ def _dithered(frames: np.ndarray, rounding: np.ndarray, seed: int = 0) -> np.nda
     dithered = np.resize(noise * np.sqrt(3 * rounding), frames.shape)
     dithered += frames
     return dithered
-
-
-def _complete_steps(lacking: np.ndarray, ages: np.ndarray) -> np.ndarray:
-    return (ages > 0) & ~lacking & ~np.roll(lacking, 1)
-
-
-def _mostly_complete(frames: np.ndarray, ages: np.ndarray) -> np.ndarray:
-    """Where gaps spoil many rows, the short ones are bridged, and then the gappiest channels go."""
-    missing = np.isnan(frames)
-    enough = 0.6 * np.count_nonzero(_complete_steps(missing.all(axis=1), ages))
-    if np.count_nonzero(_complete_steps(missing.any(axis=1), ages)) > max(enough, 0.3 * len(ages)):
-        return frames
-    frames = np.column_stack([bridge_short_gaps(channel) for channel in frames.T])
-    missing = np.isnan(frames)
-    fullest = np.argsort(missing.sum(axis=0), kind="stable")
-    lacking = np.logical_or.accumulate(missing[:, fullest], axis=1)
-    rows = np.array([np.count_nonzero(_complete_steps(own, ages)) for own in lacking.T])
-    return frames[:, np.sort(fullest[: max(1, np.count_nonzero(rows >= enough))])]

@@ -13,7 +13,7 @@ from statecut.dynamics.switching import systems
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.recording import Recording, interpolated
 from statecut.dynamics.system import LinearSystem
-from statecut.kernels import observed_frames
+from statecut.kernels import gaps, observed_frames
 from statecut.kernels.densities import tiled
 from statecut.kernels.statistics import labelled_statistics, lagged_rows
 
@@ -93,12 +93,17 @@ class ObservedReading:
         if self._gappy:
             self._joint = systems.precisions(whiteners)
             self._joint[:, :-size, :-size] += past
+            integrals = (
+                (gaps.systems_in_lanes(self._joint), 1.0),
+                (gaps.systems_in_lanes(past), -1.0),
+            )
 
         def fill(span: slice) -> None:
             where, own = (self._recording, span.start), self._emissions[span]
             observed_frames.frame_densities(*where, tiles, own)
             if span.start in self._gappy:
-                observed_frames.add_gap_terms(*where, (self._joint, past), own)
+                for precisions, sign in integrals:
+                    gaps.add_gap_terms(*where, precisions, whiteners.shape[2], sign, own)
             observed_frames.floor_and_weigh(*where, offsets, self.weight, own)
 
         map_threads(fill, self._spans)
@@ -120,7 +125,7 @@ class ObservedReading:
             own = self.weight, self._emissions[span], posteriors[span]
             statistics = observed_frames.expected_statistics(*where, width, *own)
             if span.start in self._gappy:
-                observed_frames.add_gap_statistics(*where, self._joint, *own, statistics)
+                gaps.add_gap_statistics(*where, self._joint, *own, statistics)
             return statistics
 
         statistics = np.add.reduce(map_threads(gather, self._spans))
