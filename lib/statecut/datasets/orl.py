@@ -23,7 +23,7 @@ def orl_faces() -> np.ndarray:
     for subject, shot in np.ndindex(_SUBJECTS, _SHOTS):
         content = (folder / f"s{subject + 1}" / f"{shot + 1}.pgm").read_bytes()  # type: ignore
         lost_pixel = _LOST_CARRIAGE_RETURNS.get((subject + 1, shot + 1))
-        faces[subject, shot] = Image.open(BytesIO(_repaired(content, lost_pixel)))
+        faces[subject, shot] = np.asarray(Image.open(BytesIO(_repaired(content, lost_pixel))))
     return faces
 
 

@@ -24,7 +24,8 @@ def plot_rates(rates: pd.DataFrame, ax: Axes | None = None, errors: bool = False
     for place, condition in enumerate(conditions):
         values, reach = _with_intervals(rates.xs(condition), errors)
         centres = np.arange(len(names)) - 0.4 + (place + 0.5) * height
-        style = {"color": PALETTE[place % len(PALETTE)], "error_kw": {"linewidth": 0.8}}
+        colour = PALETTE[place % len(PALETTE)]
+        style: dict[str, Any] = {"color": colour, "error_kw": {"linewidth": 0.8}}
         bars = ax.barh(centres, values, height, xerr=reach, label=plain(condition), **style)
         ax.bar_label(bars, [f"{value:.1%}" for value in values], padding=3, fontsize=8)
     ax.set_yticks(range(len(names)), map(plain, names))
@@ -68,7 +69,7 @@ def plot_roc(trials: Mapping[str, tuple[ArrayLike, ArrayLike]], ax: Axes | None 
     ax.set(xlabel="strangers accepted", ylabel="enrolled people accepted", xlim=(0, 1))
     ax.set_xticks([0, 1e-3, 1e-2, 1e-1, 1], ["0", "0.1%", "1%", "10%", "100%"])
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.legend(loc="lower right")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2))
     return ax
 
 
