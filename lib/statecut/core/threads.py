@@ -7,9 +7,9 @@ results in order, so that every thread count gives the same numbers.
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -92,6 +92,21 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         if len(items) < 2 or thread_count() == 1:
             return [function(item) for item in items]
         return list(_pool(thread_count()).map(lambda item: _run_serially(function, item), items))
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """For a long kernel that cannot be cut up: Ctrl-C returns at once, and leaves it to run out."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(context.run(work))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    context = copy_context()
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()
 
 
 def map_jobs(

@@ -60,7 +60,7 @@ def _emissions(judge: Judge, whiteners: np.ndarray, weight: float, margin: float
         own *= weight
 
     tasks = max(1, whiteners.size * len(emissions) // _WORK_PER_TASK)
-    map_threads(fill, list(pairwise(np.arange(tasks + 1) * len(blocks) // tasks)))
+    map_threads(fill, list(pairwise(i * len(blocks) // tasks for i in range(tasks + 1))))
     return emissions
 
 

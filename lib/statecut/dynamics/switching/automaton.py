@@ -1,12 +1,14 @@
 """The automaton of section 2.1: which system comes next, and how long each lasts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from statecut.core.threads import map_threads
+from statecut.core.threads import interruptibly, map_threads
 from statecut.kernels import dense_chain, semi_markov
 
 _SWITCHES_IMAGINED = 2.0  # from each system, spread evenly over the others
@@ -15,6 +17,7 @@ _AGES_PER_DURATION = 3
 _MOST_AGES = 1000
 _AGE_BIN_GROWTH = 1.15
 _CELLS_PER_TASK = 50_000
+_LONG_WORK = 10**8
 
 
 class Counts(NamedTuple):
@@ -140,8 +143,16 @@ class Automaton:
             else:
                 viterbi, chain = semi_markov.viterbi, (first, np.log(self.switches), self.hazards)
         for start, end in pairwise(bounds):
-            viterbi(*chain, emissions[start:end], path[start:end])
+            self._run(viterbi, chain, emissions[start:end], path[start:end])
         return path
+
+    def _run(
+        self, kernel: Callable, chain: tuple, emissions: np.ndarray, *outputs: object
+    ) -> float:
+        work = partial(kernel, *chain, emissions, *outputs)
+        return (
+            interruptibly(work) if emissions.size * sum(self.hazards.shape) > _LONG_WORK else work()
+        )
 
     def _imagined_at_risk(self) -> np.ndarray:
         at_risk = np.full(self.hazards.shape[1], _INTERVALS_IMAGINED)
@@ -156,7 +167,7 @@ class Automaton:
         pairs, total = np.zeros((count, count)), 0.0
         for start, end in pairwise(bounds.tolist()):
             own = emissions[start:end], posteriors[start:end]
-            total += dense_chain.forward_backward(*chain, *own, pairs)
+            total += self._run(dense_chain.forward_backward, chain, *own, pairs)
         return total, _markov_counts(posteriors[bounds[:-1]].sum(axis=0), pairs)
 
     def _infer_semi_markov(
@@ -169,7 +180,7 @@ class Automaton:
         total = 0.0
         for start, end in pairwise(bounds.tolist()):
             own = emissions[start:end], posteriors[start:end]
-            total += semi_markov.forward_backward(*chain, *own, events)
+            total += self._run(semi_markov.forward_backward, chain, *own, events)
         reached = (ended + cut_short)[:, ::-1].cumsum(axis=1)[:, ::-1]
         stayed = reached - ended - cut_short
         stayed[:, -1] = posteriors[bounds[0] : bounds[-1]].sum(axis=0) - reached.sum(axis=1)

@@ -45,5 +45,5 @@ def stabilised(whitener: np.ndarray, statistics: np.ndarray, count: float) -> np
         fitted[:, size] = means[size + 1 :] - fitted[:, :size] @ means[:size]
     to_residual = np.hstack([-fitted, np.eye(channels)])
     # The root of the noise without squaring, which would lose a nearly exact direction.
-    root = np.linalg.qr((to_residual @ np.linalg.cholesky(statistics / count)).T, "r").T
+    root = np.linalg.qr((to_residual @ np.linalg.cholesky(statistics / count)).T).R.T
     return np.tril(np.linalg.inv(root * np.sign(root.diagonal()))) @ to_residual

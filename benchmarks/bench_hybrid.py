@@ -1,0 +1,106 @@
+"""The hybrid system beside dynamax: an iteration, a whole fit, every public call, and scale."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from dynamax_peer import em_iteration
+from harness import Row, best_seconds, in_new_process
+
+from statecut import DynamicsClustering, HybridSystem
+from statecut.datasets.simulated_motion import switching_rotations
+
+_OURS = "import statecut; statecut.HybridSystem().fit_predict(series)"
+_THEIRS = """
+import sys; sys.path.insert(0, {folder!r})
+import dynamax_peer; dynamax_peer.restarted_labels(series, {systems})
+"""
+
+
+def measure() -> Iterator[Row]:
+    for shape in [(1000, 3, 2), (20_000, 5, 4), (100_000, 10, 16), (50_000, 40, 10)]:
+        yield _iteration(*shape)
+    for shape in [(2000, 5, 4), (20_000, 8, 8), (100_000, 10, 16)]:
+        yield _whole_fit(*shape)
+    yield from _start_up_and_scale()
+    for shape in [(1000, 3, 3), (100_000, 10, 8)]:
+        yield from _public_calls(*shape)
+
+
+def _size(frames: int, systems: int, channels: int) -> str:
+    return f"{frames:,} frames × {channels}, {systems} systems"
+
+
+def _in_new_process(code: str, series: np.ndarray) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "series.npy")
+        np.save(path, series)
+        return in_new_process(f"import numpy; series = numpy.load({path!r})\n{code}")
+
+
+def _iteration(frames: int, systems: int, channels: int) -> Row:
+    series, labels, _, _ = switching_rotations(frames, systems, channels, random_state=1)
+
+    def seconds(iterations: int) -> float:
+        model = HybridSystem(systems, init=labels, max_iter=iterations, tol=None)
+        return best_seconds(partial(model.fit, series))
+
+    more = max(10, 200_000 // frames)
+    ours, theirs = (
+        (seconds(1 + more) - seconds(1)) / more,
+        best_seconds(em_iteration(series, systems)),
+    )
+    return Row("One EM iteration", _size(frames, systems, channels), ours, "dynamax", theirs)
+
+
+def _whole_fit(frames: int, systems: int, channels: int) -> Row:
+    series = switching_rotations(frames, systems, channels, random_state=1).sequence
+    ours = min(_in_new_process(_OURS, series)[0] for _ in range(3))
+    peer = _THEIRS.format(folder=str(Path(__file__).parent), systems=systems)
+    size, theirs = _size(frames, systems, channels), _in_new_process(peer, series)[0]
+    return Row(
+        "HybridSystem().fit_predict, new process", size, ours, "five dynamax restarts", theirs
+    )
+
+
+def _start_up_and_scale() -> Iterator[Row]:
+    work = "HybridSystem().fit_predict, new process"
+    series = switching_rotations(200, 3, 2, random_state=1).sequence
+    imports = min(in_new_process("import numba, sklearn.base")[0] for _ in range(5))
+    seconds = min(_in_new_process(_OURS, series)[0] for _ in range(5))
+    yield Row(work, _size(200, 3, 2), seconds, "importing numba and scikit-learn", imports)
+    with tempfile.TemporaryDirectory() as cache:
+        cold = f"import os; os.environ['NUMBA_CACHE_DIR'] = {cache!r}\n{_OURS}"
+        yield Row(work, _size(200, 3, 2), _in_new_process(cold, series)[0], note="first ever run")
+
+    series = switching_rotations(10**6, 10, 16, random_state=1).sequence
+    seconds, peak = _in_new_process(_OURS, series)
+    theirs = 10 * best_seconds(em_iteration(series, 10), 1)
+    yield Row(
+        work, _size(10**6, 10, 16), seconds, "ten dynamax iterations", theirs, f"{peak:.2f} GB"
+    )
+
+
+def _public_calls(frames: int, systems: int, channels: int) -> Iterator[Row]:
+    series = switching_rotations(frames, systems, channels, random_state=1).sequence
+    gappy = np.where(np.random.default_rng(0).random(series.shape) < 0.05, np.nan, series)
+    model = HybridSystem().fit(series)
+    calls = {
+        "DynamicsClustering.fit": lambda: DynamicsClustering().fit(series),
+        "HybridSystem.fit": lambda: HybridSystem().fit(series),
+        "HybridSystem.fit, 5% missing": lambda: HybridSystem().fit(gappy),
+        "HybridSystem.fit, explicit durations": lambda: HybridSystem(durations="explicit").fit(
+            series
+        ),
+        "HybridSystem.fit, latent state": lambda: HybridSystem(latent=True).fit(series),
+        "HybridSystem.predict": lambda: model.predict(series),
+        "HybridSystem.predict_proba": lambda: model.predict_proba(series),
+        "HybridSystem.filter": lambda: model.filter(series),
+        "HybridSystem.sample": lambda: model.sample(frames, 0),
+        "HybridSystem.forecast, 50 frames": lambda: model.forecast(series, 50),
+        "One live update": partial(model.live().update, series[0]),
+    }
+    for work, call in calls.items():
+        yield Row(work, _size(frames, systems, channels), best_seconds(call, 2, frames < 10_000))

@@ -1,0 +1,35 @@
+import os
+import signal
+import threading
+
+import pytest
+
+from statecut.core.threads import interruptibly, limit_threads, map_threads, thread_count
+
+
+def test_pieces_come_back_in_order_and_do_not_spread_further():
+    with limit_threads(3):
+        assert map_threads(lambda n: (n, thread_count()), range(9)) == [(n, 1) for n in range(9)]
+
+
+def test_long_work_gives_its_result_or_its_error():
+    with limit_threads(5):
+        assert interruptibly(thread_count) == 5
+    with pytest.raises(ZeroDivisionError):
+        interruptibly(lambda: 1 / 0)
+
+
+def test_ctrl_c_does_not_wait_for_long_work():
+    may_end, ended = threading.Event(), threading.Event()
+
+    def work():
+        os.kill(os.getpid(), signal.SIGINT)
+        may_end.wait(30)
+        ended.set()
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        interruptibly(work)
+    signal.signal(signal.SIGINT, usual)
+    assert not ended.is_set()
+    may_end.set()
