@@ -85,7 +85,7 @@ class Gaussians(NamedTuple):
     def refit(self, sums: np.ndarray, floor: float) -> "Gaussians":
         """The M-step from sums (*states, features), with no variance under `floor` anywhere.
 
-        A state that holds no pixels stays as it is. For a prior, add its pseudo-sums first.
+        A state that holds no pixels stays as it is.
         """
         means, covariances = self.means.copy(), self.covariances.copy()
         channels = means.shape[-1]

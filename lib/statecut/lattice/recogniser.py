@@ -24,7 +24,8 @@ Group = list[np.ndarray]  # the images of one class
 
 # What classes share is learnt from a sample, so that fitting grows linearly with the gallery.
 _BACKGROUND_SAMPLE, _METRIC_SAMPLE, _LEAST_OF_A_CLASS = 128, 800, 4
-_COPIES_WANTED, _MOST_COPIES = 1000, 25
+_COPIES_WANTED = 1000
+_MOST_COPIES = (8, 25)  # of an image: one for each class, within this range
 _LARGEST_COHORT = 1000  # classes that are scored against one another
 
 
@@ -58,11 +59,12 @@ class Recogniser(NamedTuple):
         canvases = map_threads(partial(to_canvases, colour=colour), in_batches(few))
         features = map_threads(local_features, canvases)
         background = Background.train(np.concatenate(features), symmetric=bool(mirror))
+        copies = np.clip(_COPIES_WANTED // len(images), 1, np.clip(len(groups), *_MOST_COPIES))
         describer = Describer(
             background,
             usual=np.concatenate(map_threads(background.describe, features)).mean(axis=0),
             usual_colour=np.concatenate(canvases)[:, 1:].mean(axis=0) if colour else None,
-            n_copies=int(np.clip(_COPIES_WANTED // len(images), 1, _MOST_COPIES)) if perturb else 0,
+            n_copies=int(copies) if perturb else 0,
             seed=seed,
             straightener=Straightener.of(background.means) if straighten else None,
         )
