@@ -46,8 +46,11 @@ def scaled_emissions(log_emissions: np.ndarray, scaled: np.ndarray) -> float:
         peak = largest_of(peaks)
         log_scale += peak
         for k in range(0, states, LANES):
-            own = load_first(log_emissions, (t, k), states - k, -np.inf)
-            store_first(scaled, (t, k), scaled.shape[1] - k, exp_or_zero(own - peak))
+            own = load_first(log_emissions, (t, k), states - k, 0.0)
+            store_first(scaled, (t, k), states - k, own - peak)
+    for cell in range(0, log_emissions.size, LANES):  # across rows, so that no lane is idle
+        left = log_emissions.size - cell
+        store_first(scaled, (0, cell), left, exp_or_zero(load_first(scaled, (0, cell), left, 0.0)))
     return log_scale
 
 
@@ -91,12 +94,13 @@ def _forward(
     """Write the forward weights and what each frame's were multiplied by, and return log Z."""
     (frames, states), width = weights.shape, len(leaving)
     rows, log_scale = aligned_zeros(_BLOCK + 1, width), 0.0
+    emissions = aligned_zeros(_BLOCK, states)
     for start in range(0, frames, _BLOCK):
-        log_scale += _scaled_block(chain, start, rows[1:])
+        log_scale += _scaled_block(chain, start, emissions)
         for at in range(1, min(_BLOCK, frames - start) + 1):
             t, totals = start + at - 1, spread_double(0.0)
             for k in range(0, width, LANES):
-                own = load(rows, (at, k))
+                own = load_first(emissions, (at - 1, k), states - k, 0.0)
                 if t:
                     own = own * _product(rows, at - 1, leaving, states, k)
                 store(rows, (at, k), own)
@@ -122,10 +126,10 @@ def _backward(
     """
     (frames, states), width = weights.shape, len(arriving)
     ahead, behind = aligned_zeros(_BLOCK + 1, width), aligned_zeros(_BLOCK, width)
-    pairs = aligned_zeros(width, width)
+    pairs, emissions = aligned_zeros(width, width), aligned_zeros(_BLOCK, states)
     for start in range((frames - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
         count = min(_BLOCK, frames - start)
-        _scaled_block(chain, start, ahead)
+        _scaled_block(chain, start, emissions)
         for at in range(count):
             for k in range(0, width, LANES):
                 store(behind, (at, k), load_first(weights, (start + at, k), states - k, 0.0))
@@ -135,7 +139,8 @@ def _backward(
                 own = spread_double(1.0)
                 if t < frames - 1:
                     own = _product(ahead, at + 1, arriving, states, k)
-                store(ahead, (at, k), own * (load(ahead, (at, k)) * scales[t]))
+                emitted = load_first(emissions, (at, k), states - k, 0.0) * scales[t]
+                store(ahead, (at, k), own * emitted)
                 store_first(weights, (t, k), states - k, own * load(behind, (at, k)))
         add_product(pairs, pairs, 1.0, behind.T, ahead[1:], min(count, frames - start - 1))
         for k in range(0, width, LANES):
