@@ -71,7 +71,6 @@ def test_stretched_digits():
     rigid = LatticeClassifier(PixelGaussian()).fit(*train)
     rivals = rigid.score(*test), nearest.score(test[0].reshape(300, -1), test[1])
     assert classifier.score(*test) > 0.95 > max(rivals)
-    assert not LatticeClassifier().fit(images[:50], labels[:50]).gallery_.metric.mirror
 
 
 def test_straightening_undoes_rolled_heads():
@@ -91,7 +90,9 @@ def test_a_class_may_be_the_mirror_image_of_another(n_train):
     threes = images[labels == 3]
     classes = np.stack([threes, threes[:, :, ::-1]])
     (split,) = split_shots(classes[:, :40], n_train)
-    assert LatticeClassifier().fit(*split[:2]).score(*split[2:]) > 0.95
+    classifier = LatticeClassifier().fit(*split[:2])
+    assert classifier.score(*split[2:]) > 0.95
+    assert not classifier.gallery_.metric.mirror
 
 
 @pytest.mark.parametrize("model", [None, LatticeHMM((16, 16), annealing=False)])
