@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from reference.lattices import mean_field
 from statecut.kernels import left_right_chain as chain_kernel
+from statecut.kernels.exponential import exp_of_negative, log1p_of_fraction
 from statecut.kernels.jit import inlined
-from statecut.kernels.lanes import LANES, exp_of_negative, load, log1p_of_fraction, store
+from statecut.kernels.lanes import LANES, load, store
 
 
 @inlined

@@ -14,8 +14,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from statecut.kernels.jit import inlined
-
 LANES = 8
 
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -273,29 +271,3 @@ def shift_into_exponent(_: Any, value: Any) -> Any:
         )
 
     return value(value), _lane_by_lane(emit)
-
-
-# Adding this rounds to a whole number n, and leaves n + 127, the exponent of 2^n, in the low bits.
-_ROUNDER = 1.5 * 2**23 + 127
-_LOG2_E = 1.4426950408889634
-
-
-@inlined
-def exp_of_negative(x: Any) -> Any:
-    """e^x for x <= 0, to within 2e-7, but at least e^-20, whose fourth power is not denormal."""
-    power = if_less(x, -20.0, -20.0, x) * _LOG2_E
-    rounded = power + _ROUNDER
-    f = power - (rounded - _ROUNDER)
-    square = f * f
-    high = (0.0555030836 + f * 0.00967187508) + square * 0.00134072588
-    two_to_f = (1.0 + f * 0.693147215) + square * (0.240222346 + f * high)
-    return two_to_f * shift_into_exponent(rounded)
-
-
-@inlined
-def log1p_of_fraction(x: Any) -> Any:
-    """log(1 + x) for x from 0 to 1, to within 4e-7."""
-    square = x * x
-    low = (0.999981138 - x * 0.499471784) + square * (0.328242196 - x * 0.225897987)
-    high = (0.134674491 - x * 0.0551451645) + square * 0.0107645032
-    return x * (low + (square * square) * high)

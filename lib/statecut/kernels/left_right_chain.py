@@ -13,16 +13,9 @@ that no path between those can reach are neither read nor computed.
 
 import numpy as np
 
+from statecut.kernels.exponential import exp_of_negative, log1p_of_fraction
 from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.lanes import (
-    LANES,
-    exp_of_negative,
-    if_less,
-    load,
-    log1p_of_fraction,
-    spread,
-    store,
-)
+from statecut.kernels.lanes import LANES, if_less, load, spread, store
 
 START, STAY, ENTER, END = range(4)
 IMPOSSIBLE = -1e30  # stands for log 0, since infinities would subtract to NaN
