@@ -12,6 +12,11 @@ def test_pieces_come_back_in_order_and_do_not_spread_further():
         assert map_threads(lambda n: (n, thread_count()), range(9)) == [(n, 1) for n in range(9)]
 
 
+def test_the_earliest_failed_piece_is_the_one_reported():
+    with limit_threads(3), pytest.raises(ValueError, match="'b'"):
+        map_threads(int, ["1", "b", "c", "d", "5"])
+
+
 def test_long_work_gives_its_result_or_its_error():
     with limit_threads(5):
         assert interruptibly(thread_count) == 5

@@ -11,7 +11,7 @@ from statecut.kernels.statistics import labelled_statistics
 def densities(rows, whiteners, floor=-np.inf, margin=np.inf):
     found, floors = np.empty((len(rows), len(whiteners))), np.full(len(rows) + 7, floor)
     regressors = whiteners.shape[2] - whiteners.shape[1]
-    log_densities(in_blocks(rows), tiled(whiteners), regressors, floors, margin, found)
+    log_densities(in_blocks(rows), tiled(whiteners, np.zeros(0)), regressors, floors, margin, found)
     return found
 
 
@@ -44,6 +44,13 @@ def test_densities_equal_scipy(systems, channels, lags, frames):
         total = kernels.log_likelihood(whiteners[k], rows.T @ rows, float(frames))
         np.testing.assert_allclose(total, np.sum(wanted))
         np.testing.assert_allclose(kernels.coefficients(whiteners[k]), coefficients[k])
+
+
+def test_rounding_costs_its_expected_squared_residual():
+    coefficients, noises = random_systems(np.random.default_rng(0), 2, 3, 1)
+    whiteners, rounding = whiteners_of(coefficients, noises), np.array([0.1, 0, 2])
+    lost = tiled(whiteners, np.zeros(0))[1] - tiled(whiteners, rounding)[1]
+    np.testing.assert_allclose(lost, np.linalg.inv(noises).diagonal(0, 1, 2) @ rounding / 2)
 
 
 def test_the_best_whiteners_are_least_squares():

@@ -10,6 +10,6 @@ Item = TypeVar("Item")
 _SECONDS_BEFORE_SHOWING = 2.0
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def progress(items: Iterable[Item], description: str, total: int | None = None) -> tqdm:
     """Text rather than a widget, since a saved widget shows 0%. TQDM_DISABLE=1 turns it off."""
     return tqdm(items, description, total, leave=False, delay=_SECONDS_BEFORE_SHOWING)

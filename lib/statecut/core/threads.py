@@ -6,6 +6,7 @@ results in order, so that every thread count gives the same numbers.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, before we look for it)
 from joblib import Parallel, delayed
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from statecut.core.progress import progress
@@ -51,6 +53,10 @@ class _SerialBlas:
         self._holders = 0
         self._controller: Any = None
         self._limit: Any = None
+
+    @property
+    def is_held(self) -> bool:
+        return self._holders > 0
 
     def __enter__(self) -> None:
         with self._lock:
@@ -88,10 +94,44 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
 
     Ctrl-C takes effect between pieces, so keep each well under a second.
     """
+    if len(items) == 1 and serial_blas.is_held:
+        return [function(items[0])]
     with serial_blas:
         if len(items) < 2 or thread_count() == 1:
             return [function(item) for item in items]
-        return list(_pool(thread_count()).map(lambda item: _run_serially(function, item), items))
+        return _share(function, items)
+
+
+def _share(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The caller takes pieces too: waking a thread takes as long as a short piece does."""
+    waiting = deque(enumerate(items))
+    results: list[Any] = [None] * len(items)
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        with limit_threads(1):
+            while not errors:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    results[index] = function(item)
+                except Exception as error:
+                    errors[index] = error
+
+    pool = _pool(thread_count() - 1)
+    helpers = [pool.submit(work) for _ in range(min(thread_count(), len(items)) - 1)]
+    try:
+        work()
+    finally:
+        waiting.clear()  # after Ctrl-C
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return results
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:
@@ -118,7 +158,10 @@ def map_jobs(
     """
     if len(items) < 2:
         return [function(item) for item in items]
+    if isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+        # joblib's own threads start afresh and are polled, which costs 10 ms a call.
+        with progress(items, description) as bar:
+            return map_threads(lambda item: (function(item), bar.update())[0], items)
     jobs = (delayed(_run_serially)(function, item) for item in items)
-    with serial_blas:
-        results = Parallel(thread_count(), prefer="threads", return_as="generator")(jobs)
-        return list(progress(results, description, len(items)))
+    results = Parallel(thread_count(), return_as="generator")(jobs)
+    return list(progress(results, description, len(items)))

@@ -13,8 +13,12 @@ from statecut.kernels.whiteners import log_normaliser
 
 
 @kernel
-def tiled(whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All the whiteners' rows, each system's padded to whole tiles, and the log normalisers."""
+def tiled(whiteners: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All the whiteners' rows, each system's padded to whole tiles, and the log normalisers.
+
+    These lose what noise of each channel's `rounding` variance would cost, which keeps a system
+    from collapsing on repeated values.
+    """
     systems, channels, width = whiteners.shape
     height = channels + -channels % TILE_ROWS
     stacked, normalisers = np.zeros((systems * height, width)), np.empty(systems)
@@ -23,6 +27,8 @@ def tiled(whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for row in range(channels):
             for column in range(width):
                 stacked[k * height + row, column] = whiteners[k, row, column]
+            for c in range(len(rounding)):
+                normalisers[k] -= 0.5 * rounding[c] * whiteners[k, row, width - channels + c] ** 2
     return stacked, normalisers
 
 
@@ -66,9 +72,9 @@ def log_densities(
                     break
             store(found, k, own)
             bar = larger(bar, own - margin)
-        for lane in range(min(LANES, len(densities) - start)):
-            for k in range(count):
-                densities[start + lane, k] = found[k, lane]
         for k in range(count):
+            for lane in range(LANES):  # a fixed length unrolls
+                if start + lane < len(densities):
+                    densities[start + lane, k] = found[k, lane]
             if found[k, LANES - 1] > found[first, LANES - 1]:
                 first = k

@@ -157,8 +157,9 @@ def add_gap_statistics(
                     total[missing[i], missing[j]] += share * covariance[i, j]
             for j in range(width):
                 run[filled, j] = np.sqrt(share) * row[j]
-            filled = (filled + 1) % RUN
-            if filled == 0:
-                add_moments(run, RUN, total)
+            filled += 1
+            if filled == RUN:
+                add_moments(run, filled, total)
+                filled = 0
         add_moments(run, filled, total)
     mirror(statistics)

@@ -6,7 +6,7 @@ squares give way to the products x_i x_j for i <= j.
 
 import numpy as np
 
-from statecut.kernels.jit import kernel
+from statecut.kernels.jit import brief_kernel, kernel
 
 LEAST_COUNT = 1e-4  # a state that holds less of a pixel than this keeps its parameters
 
@@ -33,7 +33,7 @@ def expand_features(pixels: np.ndarray, full: bool, lines: np.ndarray, axis: int
                         row += 1
 
 
-@kernel
+@brief_kernel
 def diagonal_weights(means: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> None:
     """Write weights (states, features), whose product with the features is the log-density."""
     states, channels = means.shape
@@ -47,19 +47,31 @@ def diagonal_weights(means: np.ndarray, variances: np.ndarray, weights: np.ndarr
         weights[k, 0] = -0.5 * constant
 
 
-@kernel
-def fit_diagonal(sums: np.ndarray, floor: float, means: np.ndarray, variances: np.ndarray) -> None:
-    """Write the likeliest means and variances, none under `floor`, from sums (states, features)."""
-    states, channels = means.shape
+@brief_kernel
+def fit_diagonal(
+    sums: np.ndarray, floor: float, old_means: np.ndarray, old_variances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest means and variances, none under `floor`, from sums (states, features)."""
+    (states, channels), means, variances = old_means.shape, old_means.copy(), old_variances.copy()
     for k in range(states):
         if sums[k, 0] > LEAST_COUNT:
             for c in range(channels):
                 means[k, c] = sums[k, 1 + c] / sums[k, 0]
                 spread = sums[k, 1 + channels + c] / sums[k, 0] - means[k, c] ** 2
                 variances[k, c] = max(spread, floor)
+    return means, variances
 
 
-@kernel
+@brief_kernel
+def expected_log(counts: np.ndarray, logs: np.ndarray) -> float:
+    """The dot product of two flat arrays, in which what is impossible never occurs."""
+    total = 0.0
+    for i in range(len(counts)):
+        total += counts[i] * logs[i] if logs[i] > -np.inf else 0.0
+    return total
+
+
+@brief_kernel
 def fit_log_rows(counts: np.ndarray, floor: float, rows: np.ndarray) -> None:
     """Write each row's likeliest log-probabilities, with no possible entry under `floor`.
 

@@ -10,12 +10,18 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], nogil: bool = True) -> Callable[..., Any]:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
+    options = _OPTIONS | {"nogil": nogil}
     try:
-        return njit(cache=True, **_OPTIONS)(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:  # neither the installation nor the home folder is writable
-        return njit(**_OPTIONS)(function)
+        return njit(**options)(function)
+
+
+def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One that keeps the GIL, since getting it back from another thread would take longer."""
+    return kernel(function, nogil=False)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

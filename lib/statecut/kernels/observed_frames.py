@@ -5,10 +5,11 @@ its sequence, each frame's kind, and the log density under which it counts as an
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from statecut.kernels.densities import log_densities
-from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.lanes import LANES, gather, load, load_first, store
+from statecut.kernels.jit import kernel
+from statecut.kernels.lanes import LANES, gather, load, load_first, store, where_less
 from statecut.kernels.statistics import RUN, add_moments, mirror
 from statecut.kernels.tiles import aligned_zeros
 
@@ -86,7 +87,7 @@ def frame_densities(
     """Write the log densities of the frames from `start` on, with zeros for any gaps."""
     frames, ages, kinds, floors = recording
     channels, width = frames.shape[1], systems[0].shape[1]
-    bias = width - channels - 1
+    bias, lags = width - channels - 1, (width - 1) // channels - 1
     blocks = aligned_zeros(_BLOCKS, width * LANES).reshape(_BLOCKS, width, LANES)
     bars, row, missing = np.empty(_BLOCKS * LANES), np.empty(width), np.empty(width + 1, np.int64)
     for first in range(0, len(densities), len(bars)):
@@ -94,14 +95,15 @@ def frame_densities(
         for block in range(-(-len(own) // LANES)):
             t = start + first + block * LANES
             complete = t + LANES <= len(frames)
-            for lane in range(min(LANES, len(frames) - t)):
-                complete &= kinds[t + lane] == COMPLETE
+            if complete:
+                for lane in range(LANES):
+                    complete &= kinds[t + lane] == COMPLETE
             if complete:
                 store(bars, block * LANES, load(floors, t))
                 store(blocks, (block, bias), 1.0)
                 for c in range(channels):
                     store(blocks, (block, bias + 1 + c), gather(frames, (t, c), channels))
-                    for lag in range(bias // channels):
+                    for lag in range(lags):
                         past = gather(frames, (t - 1 - lag, c), channels)
                         store(blocks, (block, lag * channels + c), past)
                 continue
@@ -115,27 +117,34 @@ def frame_densities(
 
 @kernel
 def floor_and_weigh(
-    recording: tuple[np.ndarray, ...],
-    start: int,
-    offsets: np.ndarray,
-    weight: float,
-    densities: np.ndarray,
+    recording: tuple[np.ndarray, ...], start: int, weight: float, densities: np.ndarray
 ) -> None:
-    """Densities become emissions: plus each system's offset, at least the floor, and weighted."""
-    _, _, kinds, floors = recording
-    for at in range(len(densities)):
+    """Densities become emissions: at least the floor, and weighted."""
+    (count, systems), (_, _, kinds, floors) = densities.shape, recording
+    for at in range(count):
         floor, scale = floors[start + at], weight * (kinds[start + at] != BLANK)
-        for k in range(len(offsets)):
-            value = densities[at, k] + offsets[k]
-            densities[at, k] = scale * (value if value > floor else floor)
+        for k in range(systems):
+            densities[at, k] = scale * (densities[at, k] if densities[at, k] > floor else floor)
 
 
-@inlined
-def _copy_frame(
-    frames: np.ndarray, t: int, scale: float, rows: np.ndarray, row: int, column: int
+@kernel
+def _add_rows(
+    frames: np.ndarray, times: np.ndarray, weights: np.ndarray, rows: np.ndarray, total: np.ndarray
 ) -> None:
-    for c in range(0, frames.shape[1], LANES):
-        store(rows, (row, column + c), scale * load_first(frames, (t, c), frames.shape[1] - c, 0.0))
+    """Add these frames' weighted S to a lower triangle. Overwrites `weights` and `rows`."""
+    channels, count = frames.shape[1], len(times)
+    bias = len(total) - channels - 1
+    for n in range(count):
+        weights[n] = np.sqrt(weights[n])
+    for part in range(bias // channels + 1):
+        back, column = (part + 1, part * channels) if part * channels < bias else (0, bias + 1)
+        for c in range(0, channels, LANES):
+            for n in range(count):
+                own = load_first(frames, (times[n] - back, c), channels - c, 0.0)
+                store(rows, (n, column + c), weights[n] * own)
+    for n in range(count):
+        rows[n, bias] = weights[n]
+    add_moments(rows, count, total)
 
 
 @kernel
@@ -149,25 +158,25 @@ def expected_statistics(
 ) -> np.ndarray:
     """Each system's weighted S of the complete rows from `start` on, but for its outliers."""
     frames, _, kinds, floors = recording
-    systems, channels = posteriors.shape[1], frames.shape[1]
+    systems = posteriors.shape[1]
     statistics, filled = np.zeros((systems, width, width)), np.zeros(systems, np.int64)
+    times, weights = np.empty((systems, RUN), np.int64), np.empty((systems, RUN))
     # A spare tile's width lets each part of a row be written in whole lanes.
-    runs, bias = aligned_zeros(systems * RUN, width + LANES + -width % LANES), width - channels - 1
+    rows = aligned_zeros(RUN, width + LANES + -width % LANES)
     for at in range(len(posteriors)):
-        t = start + at
-        for k in range(systems if kinds[t] == COMPLETE else 0):
-            if posteriors[at, k] < NEGLIGIBLE_POSTERIOR or emissions[at, k] <= weight * floors[t]:
-                continue
-            row, scale = k * RUN + filled[k], np.sqrt(weight * posteriors[at, k])
-            for lag in range(bias // channels):
-                _copy_frame(frames, t - 1 - lag, scale, runs, row, lag * channels)
-            runs[row, bias] = scale
-            _copy_frame(frames, t, scale, runs, row, bias + 1)
-            filled[k] += 1
-            if filled[k] == RUN:
-                add_moments(runs[k * RUN :], RUN, statistics[k])
-                filled[k] = 0
+        for first in range(0, systems, LANES):
+            shares = load_first(posteriors, (at, first), systems - first, 0.0)
+            fits = load_first(emissions, (at, first), systems - first, 0.0)
+            taught = where_less(NEGLIGIBLE_POSTERIOR, shares) * (kinds[start + at] == COMPLETE)
+            taught &= where_less(weight * floors[start + at], fits)
+            while taught:
+                k, taught = first + trailing_zeros(taught), taught & taught - 1
+                n = filled[k]
+                times[k, n], weights[k, n] = start + at, weight * posteriors[at, k]
+                filled[k] = (n + 1) % RUN
+                if n + 1 == RUN:
+                    _add_rows(frames, times[k], weights[k], rows, statistics[k])
     for k in range(systems):
-        add_moments(runs[k * RUN :], filled[k], statistics[k])
+        _add_rows(frames, times[k, : filled[k]], weights[k], rows, statistics[k])
     mirror(statistics)
     return statistics

@@ -87,12 +87,12 @@ class Gaussians(NamedTuple):
 
         A state that holds no pixels stays as it is.
         """
-        means, covariances = self.means.copy(), self.covariances.copy()
-        channels = means.shape[-1]
+        shape, channels = self.means.shape, self.means.shape[-1]
         if not self.full:
-            flat = means.reshape(-1, channels), covariances.reshape(-1, channels)
-            fit_diagonal(sums.reshape(-1, sums.shape[-1]), floor, *flat)
-            return Gaussians(means, covariances)
+            flat = self.means.reshape(-1, channels), self.covariances.reshape(-1, channels)
+            means, covariances = fit_diagonal(sums.reshape(-1, sums.shape[-1]), floor, *flat)
+            return Gaussians(means.reshape(shape), covariances.reshape(shape))
+        means, covariances = self.means.copy(), self.covariances.copy()
         seen = sums[..., 0] > LEAST_COUNT
         moments = sums[seen] / sums[seen][:, :1]
         means[seen] = mean = moments[:, 1 : 1 + channels]

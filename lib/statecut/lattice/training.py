@@ -10,7 +10,7 @@ import numpy as np
 
 from statecut.core.progress import progress
 from statecut.core.threads import map_threads
-from statecut.kernels.gaussian_states import fit_log_rows
+from statecut.kernels.gaussian_states import expected_log, fit_log_rows
 from statecut.lattice.chains import Chain, chains_of, linear_segmentation
 from statecut.lattice.gaussians import Features, Gaussians
 from statecut.lattice.inference import Alignments, Gallery
@@ -68,8 +68,10 @@ def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.nd
     return posteriors
 
 
-def _expect(beta: float, batch: Alignments) -> tuple[float, np.ndarray, np.ndarray]:
-    counts = np.zeros(batch.gallery.tables.shape[1:])
+def _expect(
+    gallery: Gallery, beta: float, batch: Alignments
+) -> tuple[float, np.ndarray, np.ndarray]:
+    batch.gallery, counts = gallery, np.zeros(gallery.tables.shape[1:])
     return batch.sweep(beta, counts=counts).sum(), batch.sums()[0], counts
 
 
@@ -84,26 +86,26 @@ def train_lattice(
 ) -> tuple[Gaussians, tuple[Chain, ...], History]:
     """Train from a linear segmentation. `gaussians` serves only for states that get no pixel."""
     gallery = Gallery.of(gaussians.weights()[None], [chains])
-    weights, tables = gallery.weights[0], gallery.tables[0]
+    tables = gallery.tables[0]
     aligned = [
         Alignments(features, gallery, start=_first_posteriors(features, chains))
         for features in batches
     ]
     sums = reduce(add, map_threads(lambda batch: batch.sums()[0], aligned))
     counts = np.zeros_like(tables)
-    possible = np.isfinite(tables)
 
     def step(beta: float) -> tuple[float, float]:
         nonlocal gaussians, sums, counts
         gaussians = gaussians.refit(sums, floor)
-        weights[:] = gaussians.weights()
         refit_chains(tables, counts)
-        results = map_threads(partial(_expect, beta), aligned)
+        current = Gallery(gaussians.weights()[None], *gallery[1:])
+        results = map_threads(partial(_expect, current, beta), aligned)
         objective, sums, counts = (reduce(add, parts) for parts in zip(*results, strict=True))
         if beta == 1:
             return objective, objective
-        energy = np.vdot(sums, weights) + counts[possible] @ tables[possible]
+        energy = expected_log(sums.ravel(), current.weights.ravel())
+        energy += expected_log(counts.ravel(), tables.ravel())
         return objective, energy + beta * (objective - energy)
 
     history = iterate(step, betas, max_iter, tolerance)
-    return gaussians, chains_of(tables, weights.shape[:-1]), history
+    return gaussians, chains_of(tables, gaussians.means.shape[:-1]), history

@@ -50,7 +50,7 @@ def _cost(judge: Judge, level: Level) -> float:
 
 
 def _emissions(judge: Judge, whiteners: np.ndarray, weight: float, margin: float) -> np.ndarray:
-    blocks, systems = judge.sample.blocks, tiled(whiteners)
+    blocks, systems = judge.sample.blocks, tiled(whiteners, np.zeros(0))
     emissions = np.empty((len(judge.sample.rows), len(whiteners)))
     no_floors, regressors = np.full(len(blocks) * LANES, -np.inf), judge.prior.regressors
 

@@ -2,31 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from statecut.core.threads import interruptibly, map_threads
 from statecut.kernels import dense_chain, semi_markov
+from statecut.kernels.automaton import best_automaton, infer_geometric, log_prior
 
-_SWITCHES_IMAGINED = 2.0  # from each system, spread evenly over the others
-_INTERVALS_IMAGINED = 0.5  # at each age, which end at the pooled geometric rate
 _AGES_PER_DURATION = 3
 _MOST_AGES = 1000
-_AGE_BIN_GROWTH = 1.15
 _CELLS_PER_TASK = 50_000
 _LONG_WORK = 10**8
 
-
-class Counts(NamedTuple):
-    """Expected events. `stayed` and `ended` have a column for each age that the automaton tells."""
-
-    first: np.ndarray
-    switched: np.ndarray
-    stayed: np.ndarray
-    ended: np.ndarray
+Counts = tuple[np.ndarray, ...]  # expected events: see kernels.automaton
 
 
 @dataclass(frozen=True)
@@ -45,10 +35,15 @@ class Automaton:
     def from_labels(cls, labels: np.ndarray, ages: np.ndarray, count: int, explicit: bool) -> Self:
         """Geometric to begin with, from the steps between labels that are not negative."""
         steps = np.flatnonzero((ages[1:] > 0) & (labels[1:] >= 0) & (labels[:-1] >= 0))
-        pairs = np.bincount(labels[steps] * count + labels[steps + 1], minlength=count**2)
-        firsts = labels[(ages == 0) & (labels >= 0)]
-        counts = _markov_counts(np.bincount(firsts, minlength=count), pairs.reshape(count, count))
-        usual = max(2.0, len(steps) / (1 + float(counts.ended.sum())))
+        codes = labels[steps] * count + labels[steps + 1]
+        pairs = 1.0 * np.bincount(codes, minlength=count**2).reshape(count, count)
+        first = 1.0 * np.bincount(labels[(ages == 0) & (labels >= 0)], minlength=count)
+        stayed = pairs.diagonal()[:, None].copy()
+        ended = pairs.sum(axis=1, keepdims=True) - stayed
+        counts, usual = (
+            (first, pairs, stayed, ended),
+            max(2.0, len(steps) / (1 + float(ended.sum()))),
+        )
         unfitted = cls(np.ones(count), np.ones((count, count)), np.ones((count, 1)), usual)
         geometric = unfitted.refitted(counts)
         columns = min(int(_AGES_PER_DURATION * usual), _MOST_AGES) if explicit and count > 1 else 1
@@ -82,57 +77,25 @@ class Automaton:
         return np.outer(self.initial, np.eye(1, self.hazards.shape[1]))
 
     def refitted(self, counts: Counts) -> Self:
-        """The M-step. Ages share a hazard within bins that widen as they grow."""
-        count = len(self.initial)
-        if count == 1:
+        if len(self.initial) == 1:
             return replace(self, switches=np.zeros((1, 1)), hazards=np.zeros((1, 1)))
-        first = counts.first + 1
-        switched = counts.switched + _SWITCHES_IMAGINED / (count - 1)
-        switched.flat[:: count + 1] = 0
-        at_risk = self._imagined_at_risk()
-        ended = counts.ended + at_risk / self.usual_duration
-        at_risk = at_risk + counts.ended + counts.stayed
-        if not self.is_geometric:
-            columns = self.hazards.shape[1]
-            edges = np.unique((_AGE_BIN_GROWTH ** np.arange(60)).astype(int).clip(max=columns) - 1)
-            widths = np.diff(edges, append=columns)
-            ended, at_risk = (
-                np.add.reduceat(events, edges, axis=1).repeat(widths, axis=1)
-                for events in (ended, at_risk)
-            )
-        return type(self)(
-            first / first.sum(),
-            switched / switched.sum(axis=1, keepdims=True),
-            ended / at_risk,
-            self.usual_duration,
-        )
+        initial, switches, hazards = best_automaton(counts, self.usual_duration)
+        return type(self)(initial, switches, hazards, self.usual_duration)
 
     def log_prior(self) -> float:
-        """Up to a constant: the log-likelihood of the imagined events."""
-        count, rate = len(self.initial), 1 / self.usual_duration
-        if count == 1:
-            return 0.0
-        ages = rate * np.log(self.hazards) + (1 - rate) * np.log1p(-self.hazards)
-        switches = np.log(self.switches + np.eye(count)).sum() * _SWITCHES_IMAGINED / (count - 1)
-        return float(
-            np.log(self.initial).sum() + switches + (ages * self._imagined_at_risk()).sum()
-        )
+        return log_prior(*self._parameters, self.usual_duration) if len(self.initial) > 1 else 0.0
 
     def infer(self, emissions: np.ndarray, bounds: np.ndarray) -> tuple[float, np.ndarray, Counts]:
         """log Z, posteriors and counts of the sequences between `bounds`."""
         posteriors = np.empty_like(emissions)
-        infer_some = self._infer_markov if self.is_geometric else self._infer_semi_markov
-        totals, counts = zip(
-            *map_threads(
-                lambda some: infer_some(emissions, some, posteriors),
-                _sequence_groups(bounds, len(self.initial)),
-            ),
-            strict=True,
+        infer_some = infer_geometric if self.is_geometric else _infer_explicit
+        (total, counts), *others = map_threads(
+            lambda some: self._run(infer_some, self._parameters, emissions, some, posteriors),
+            _sequence_groups(bounds, len(self.initial)),
         )
-        summed = (
-            counts[0] if len(counts) == 1 else Counts._make(map(sum, zip(*counts, strict=True)))
-        )
-        return sum(totals), posteriors, summed
+        for own_total, own_counts in others:
+            total, counts = total + own_total, tuple(map(np.add, counts, own_counts))
+        return total, posteriors, counts
 
     def best_path(self, emissions: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         path, free = np.empty(len(emissions), np.int64), np.zeros(len(self.initial))
@@ -146,51 +109,33 @@ class Automaton:
             self._run(viterbi, chain, emissions[start:end], path[start:end])
         return path
 
-    def _run(
-        self, kernel: Callable, chain: tuple, emissions: np.ndarray, *outputs: object
-    ) -> float:
-        work = partial(kernel, *chain, emissions, *outputs)
-        return (
-            interruptibly(work) if emissions.size * sum(self.hazards.shape) > _LONG_WORK else work()
-        )
+    @property
+    def _parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.initial, self.switches, self.hazards
 
-    def _imagined_at_risk(self) -> np.ndarray:
-        at_risk = np.full(self.hazards.shape[1], _INTERVALS_IMAGINED)
-        at_risk[-1] *= self.usual_duration
-        return at_risk
-
-    def _infer_markov(
-        self, emissions: np.ndarray, bounds: np.ndarray, posteriors: np.ndarray
-    ) -> tuple[float, Counts]:
-        count = len(self.initial)
-        chain = np.log(self.initial), np.log(self.transitions), np.zeros(count)
-        pairs, total = np.zeros((count, count)), 0.0
-        for start, end in pairwise(bounds.tolist()):
-            own = emissions[start:end], posteriors[start:end]
-            total += self._run(dense_chain.forward_backward, chain, *own, pairs)
-        return total, _markov_counts(posteriors[bounds[:-1]].sum(axis=0), pairs)
-
-    def _infer_semi_markov(
-        self, emissions: np.ndarray, bounds: np.ndarray, posteriors: np.ndarray
-    ) -> tuple[float, Counts]:
-        chain = self.initial, self.switches, self.hazards
-        switched, ended, cut_short = events = tuple(
-            np.zeros_like(shape) for shape in (self.switches, self.hazards, self.hazards)
-        )
-        total = 0.0
-        for start, end in pairwise(bounds.tolist()):
-            own = emissions[start:end], posteriors[start:end]
-            total += self._run(semi_markov.forward_backward, chain, *own, events)
-        reached = (ended + cut_short)[:, ::-1].cumsum(axis=1)[:, ::-1]
-        stayed = reached - ended - cut_short
-        stayed[:, -1] = posteriors[bounds[0] : bounds[-1]].sum(axis=0) - reached.sum(axis=1)
-        first = posteriors[bounds[:-1]].sum(axis=0)
-        return total, Counts(first, switched, np.maximum(stayed, 0), ended)
+    def _run(self, kernel: Callable, chain: tuple, emissions: np.ndarray, *rest: object) -> Any:
+        if emissions.size * sum(self.hazards.shape) > _LONG_WORK:
+            return interruptibly(lambda: kernel(*chain, emissions, *rest))
+        return kernel(*chain, emissions, *rest)
 
 
-def _markov_counts(first: np.ndarray, pairs: np.ndarray) -> Counts:
-    stayed = pairs.diagonal()
-    return Counts(first, pairs, stayed[:, None], (pairs.sum(axis=1) - stayed)[:, None])
+def _infer_explicit(
+    initial: np.ndarray,
+    switches: np.ndarray,
+    hazards: np.ndarray,
+    emissions: np.ndarray,
+    bounds: np.ndarray,
+    posteriors: np.ndarray,
+) -> tuple[float, Counts]:
+    switched, ended, cut_short = events = tuple(map(np.zeros_like, (switches, hazards, hazards)))
+    total = 0.0
+    for start, end in pairwise(bounds.tolist()):
+        own = emissions[start:end], posteriors[start:end]
+        total += semi_markov.forward_backward(initial, switches, hazards, *own, events)
+    reached = (ended + cut_short)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    stayed = reached - ended - cut_short
+    stayed[:, -1] = posteriors[bounds[0] : bounds[-1]].sum(axis=0) - reached.sum(axis=1)
+    return total, (posteriors[bounds[:-1]].sum(axis=0), switched, np.maximum(stayed, 0), ended)
 
 
 def _sequence_groups(bounds: np.ndarray, systems: int) -> list[np.ndarray]:

@@ -4,7 +4,6 @@ Inference is structured mean field (Ghahramani and Hinton, 2000): q(labels) q(st
 exact given the other. It only climbs to the nearest optimum, so a filter supplies its first labels.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -12,6 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag, cho_solve_banded, cholesky_banded
 
+from statecut.core.threads import map_threads
 from statecut.dynamics.channels import Channels
 from statecut.dynamics.prior import Prior
 from statecut.dynamics.spikes import without_spikes
@@ -33,7 +33,7 @@ MOST_CELLS = 10**8  # frames × (lags + 1) × dimensions², which is 0.8 GB of c
 _FIRST_VARIANCE = 10.0  # of the standard states that come before any dynamics
 _FIRST_PROCESS_SHARE = 0.3  # of the one-step residual; the sensors start with as much again
 _LEAST_VARIANCE = 1e-6  # with less noise than this, the states' precision cannot be factored
-_MOMENTS_AT_ONCE = 500_000
+_MOMENTS_AT_ONCE = 200_000
 _FILTER_FRAMES = 2000
 _SETTLING_ROUNDS = 2
 
@@ -171,6 +171,7 @@ class LatentReading:
         self.rounding = np.maximum(rounding, _LEAST_VARIANCE)
         frames = np.column_stack([without_spikes(channel) for channel in recording.frames.T])
         self._seen, self._values = 1.0 * ~np.isnan(frames), np.nan_to_num(frames)
+        self._unseen = [np.flatnonzero(np.isnan(channel)) for channel in frames.T]
         self._driven = recording.ages >= systems.lag_count(model.whiteners)
 
         tracker, emissions = LatentFilter(model, automaton, weight), []
@@ -187,8 +188,8 @@ class LatentReading:
         forms = systems.precisions(whiteners).reshape(len(whiteners), -1)
         normalisers = np.array([log_normaliser(whitener) for whitener in whiteners])
         emissions = np.zeros((len(self.states), len(whiteners)))
-        for frames, moments in self._moments():
-            emissions[frames] = normalisers - 0.5 * moments @ forms.T
+        products = map_threads(lambda frames: self._moments(frames) @ forms.T, self._chunks())
+        emissions[self._driven] = normalisers - 0.5 * np.concatenate(products)
 
         noise, first = self.model.noise, ~self._driven
         measured = self._seen.sum(axis=0) @ (np.log(noise) + LOG_TWO_PI)
@@ -205,7 +206,7 @@ class LatentReading:
         """The M-step, and then the q(states) that suits its result."""
         old = self.model.whiteners
         sums = np.add.reduce(
-            [posteriors[frames].T @ moments for frames, moments in self._moments()]
+            map_threads(lambda own: posteriors[own].T @ self._moments(own), self._chunks())
         )
         whiteners = systems.fit_systems(
             self.weight * sums.reshape(-1, *prior.statistics.shape), prior, old
@@ -220,11 +221,10 @@ class LatentReading:
         cells = len(frames) * self.model.whiteners.shape[2] ** 2
         return np.array_split(frames, cells // _MOMENTS_AT_ONCE + 1)
 
-    def _moments(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _moments(self, frames: np.ndarray) -> np.ndarray:
         _, size, width = self.model.whiteners.shape
-        for frames in self._chunks():
-            moments = row_moments(self.states.reshape(-1), self._covariance, frames, size)
-            yield frames, moments.reshape(len(frames), width**2)
+        moments = row_moments(self.states.reshape(-1), self._covariance, frames, size)
+        return moments.reshape(len(frames), width**2)
 
     def _squared_errors(self, H: np.ndarray) -> np.ndarray:
         """Each channel's expected sum, with the noise that its rounding hides."""
@@ -258,5 +258,6 @@ class LatentReading:
         )
         row, column = np.indices((size, size))
         self._seen_covariances = sums[:, np.minimum(row, column), np.abs(row - column)]
-        squares = [(self.states.T * seen) @ self.states for seen in self._seen.T]
+        unseen = [self.states[frames] for frames in self._unseen]
+        squares = self.states.T @ self.states - np.array([own.T @ own for own in unseen])
         self._seen_moments = self._seen_covariances + squares

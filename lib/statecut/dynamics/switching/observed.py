@@ -1,6 +1,8 @@
 """Systems whose state is measured directly: H = I and R = 0, as in the paper."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 from typing import Self
 
 import numpy as np
@@ -83,13 +85,12 @@ class ObservedReading:
         self._gappy = {span.start for span in self._spans if observed_frames.PARTIAL in kinds[span]}
         self._emissions = np.empty((len(kinds), len(model.whiteners)))
         self._joint = np.empty(0)
+        self._blur = np.diag(np.pad(rounding, (model.whiteners.shape[2] - len(rounding), 0)))
 
     def emissions(self) -> tuple[np.ndarray, float]:
         """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
         whiteners, past = self.model.whiteners, self.model.past_precisions
-        size, tiles = whiteners.shape[1], tiled(whiteners)
-        # The expected loss to rounding noise keeps a system from collapsing on repeated values.
-        offsets = -0.5 * (np.square(whiteners[:, :, -size:]) @ self.rounding).sum(axis=1)
+        size, tiles = whiteners.shape[1], tiled(whiteners, self.rounding)
         if self._gappy:
             self._joint = systems.precisions(whiteners)
             self._joint[:, :-size, :-size] += past
@@ -104,7 +105,7 @@ class ObservedReading:
             if span.start in self._gappy:
                 for precisions, sign in integrals:
                     gaps.add_gap_terms(*where, precisions, whiteners.shape[2], sign, own)
-            observed_frames.floor_and_weigh(*where, offsets, self.weight, own)
+            observed_frames.floor_and_weigh(*where, self.weight, own)
 
         map_threads(fill, self._spans)
         return self._emissions, 0.0
@@ -128,11 +129,10 @@ class ObservedReading:
                 gaps.add_gap_statistics(*where, self._joint, *own, statistics)
             return statistics
 
-        statistics = np.add.reduce(map_threads(gather, self._spans))
-        diagonals = statistics.reshape(len(statistics), -1)[:, :: width + 1]
-        diagonals[:, -size:] += systems.row_counts(statistics, size)[:, None] * self.rounding
+        statistics = reduce(iadd, map_threads(gather, self._spans))
+        statistics += systems.row_counts(statistics, size)[:, None, None] * self._blur
         whiteners = systems.fit_systems(statistics, prior, self.model.whiteners)
-        self.model = replace(self.model, whiteners=whiteners)
+        self.model = ObservedSystems(whiteners, self.model.past_precisions, self.model.steps)
 
 
 class ObservedFilter:

@@ -8,8 +8,9 @@ import numpy as np
 
 from statecut.dynamics.generation import bridge_short_gaps, frame_ages
 
-_WORK_PER_TASK = 3_000_000  # multiply-adds that repay handing a task to a thread
-_MOST_TASKS = 64
+_WORK_PER_TASK = 1_500_000  # multiply-adds that repay handing a task to a thread
+_HANDLING = 200  # what a frame costs besides
+_MOST_TASKS = 32
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ class Recording:
     def spans(self, work_a_frame: int) -> list[slice]:
         """Runs of frames to share among threads. They do not depend on how many there are."""
         count = len(self.frames)
-        tasks = min(count * work_a_frame // _WORK_PER_TASK // 2 * 2, _MOST_TASKS, count) or 1
+        tasks = (
+            min(count * (work_a_frame + _HANDLING) // _WORK_PER_TASK // 2 * 2, _MOST_TASKS, count)
+            or 1
+        )
         return [slice(*ends) for ends in pairwise(i * count // tasks for i in range(tasks + 1))]
 
     def split(self, joined: np.ndarray) -> list[np.ndarray]:
