@@ -83,7 +83,7 @@ def embedded_e_step(
             stop = s + lines - supers + 1
             for line in range(s, stop, LANES):
                 _pixel_emissions(images[n], line, weights[s], emissions)
-                forward(moves[s], band, emissions, posteriors, last)
+                forward(moves[s], band, emissions, None, last)
                 for lane in range(min(LANES, stop - line)):
                     store(super_emissions, (line + lane, s), last[0, lane])
         forward(moves[supers], super_band, super_emissions, super_posteriors, super_last)

@@ -42,10 +42,10 @@ def forward(
     moves: np.ndarray,
     band: tuple[int, int],
     emissions: np.ndarray,
-    shares: np.ndarray,
+    shares: np.ndarray | None,
     weights: np.ndarray,
 ) -> None:
-    """Write `shares`, and `weights` (states + 1, LANES): log Z, then the last step's posterior."""
+    """Write any `shares`, and `weights` (states + 1, LANES): log Z, then the last posterior."""
     steps, states, _ = emissions.shape
     for k in range(states + 1):
         store(weights, k, IMPOSSIBLE)
@@ -59,7 +59,8 @@ def forward(
             here = load(weights, k + 1)
             total, share = _log_add(here + load(moves, (STAY, k)), before + load(moves, (ENTER, k)))
             store(weights, k + 1, total + load(emissions, (t, k)))
-            store(shares, (t, k), share)
+            if shares is not None:
+                store(shares, (t, k), share)
             before = here
 
     total = spread(IMPOSSIBLE)

@@ -21,8 +21,13 @@ class BinaryPatterns(GreyCanvas):
         grey = canvases[:, 0]
         patterns = np.zeros(grey.shape, int)
         for bit, angle in enumerate(np.arange(_NEIGHBOURS) * 2 * np.pi / _NEIGHBOURS):
-            offset = _RADIUS * np.array([np.sin(angle), np.cos(angle)]).round(9)
-            shifted = [ndimage.shift(image, offset, order=1, mode="nearest") for image in grey]
+            down, across = (
+                ndimage.shift(np.eye(side), (_RADIUS * share, 0), order=1, mode="nearest")
+                for side, share in zip(
+                    grey.shape[1:], np.round([np.sin(angle), np.cos(angle)], 9), strict=True
+                )
+            )
+            shifted = down @ grey @ across.T
             patterns += (shifted >= grey - 1e-6) << bit
         inner = patterns[:, _RADIUS:-_RADIUS, _RADIUS:-_RADIUS]
         block = np.arange(inner.shape[1]) * _BLOCKS // inner.shape[1]
