@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 from dynamax_peer import em_iteration
-from harness import Row, best_seconds, in_new_process
+from harness import Row, beside_imports, best_seconds, in_new_process
 
 from statecut import DynamicsClustering, HybridSystem
+from statecut.core.threads import serial_blas
 from statecut.datasets.simulated_motion import switching_rotations
 
 _OURS = "import statecut; statecut.HybridSystem().fit_predict(series)"
@@ -45,13 +46,12 @@ def _iteration(frames: int, systems: int, channels: int) -> Row:
 
     def seconds(iterations: int) -> float:
         model = HybridSystem(systems, init=labels, max_iter=iterations, tol=None)
-        return best_seconds(partial(model.fit, series))
+        return best_seconds(partial(model.fit, series), 7)
 
-    more = max(10, 200_000 // frames)
-    ours, theirs = (
-        (seconds(1 + more) - seconds(1)) / more,
-        best_seconds(em_iteration(series, systems)),
-    )
+    more, peer = max(10, 200_000 // frames), em_iteration(series, systems)
+    ours, theirs = (seconds(1 + more) - seconds(1)) / more, best_seconds(peer, more)
+    with serial_blas:  # BLAS's threads can stall dynamax for 20 ms, so it gets the better way
+        theirs = min(theirs, best_seconds(peer, more))
     return Row("One EM iteration", _size(frames, systems, channels), ours, "dynamax", theirs)
 
 
@@ -68,9 +68,7 @@ def _whole_fit(frames: int, systems: int, channels: int) -> Row:
 def _start_up_and_scale() -> Iterator[Row]:
     work = "HybridSystem().fit_predict, new process"
     series = switching_rotations(200, 3, 2, random_state=1).sequence
-    imports = min(in_new_process("import numba, sklearn.base")[0] for _ in range(5))
-    seconds = min(_in_new_process(_OURS, series)[0] for _ in range(5))
-    yield Row(work, _size(200, 3, 2), seconds, "importing numba and scikit-learn", imports)
+    yield beside_imports(work, _size(200, 3, 2), partial(_in_new_process, _OURS, series))
     with tempfile.TemporaryDirectory() as cache:
         cold = f"import os; os.environ['NUMBA_CACHE_DIR'] = {cache!r}\n{_OURS}"
         yield Row(work, _size(200, 3, 2), _in_new_process(cold, series)[0], note="first ever run")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from harder_faces import many_subjects
-from harness import Row, best_seconds, in_new_process
+from harness import Row, beside_imports, best_seconds, in_new_process
 from opencv_peers import OpenCV
 
 from statecut import LatticeClassifier, limit_threads
@@ -29,10 +29,8 @@ def measure() -> Iterator[Row]:
     small, usual, large = (split_shots(views[:count], 7)[0] for count in (3, 100, 1000))
     yield from _beside_opencv(usual)
     yield from _cores(usual)
-    imports = min(in_new_process("import numba, sklearn.base")[0] for _ in range(3))
-    seconds = min(_whole_run(small)[0] for _ in range(3))
     work = "LatticeClassifier fit and predict, new process"
-    yield Row(work, "3 subjects", seconds, "importing numba and scikit-learn", imports)
+    yield beside_imports(work, "3 subjects", partial(_whole_run, small))
     for count, split in [(100, usual), (1000, large)]:
         seconds, peak = _whole_run(split)
         yield Row(work, f"{count:,} subjects × (7 + 3)", seconds, note=f"{peak:.2f} GB")

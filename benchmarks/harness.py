@@ -37,3 +37,10 @@ def in_new_process(code: str) -> tuple[float, float]:
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", code + peak], stdout=subprocess.PIPE, check=True)
     return time.perf_counter() - start, int(done.stdout.split()[-2]) * 1024 / 1e9
+
+
+def beside_imports(work: str, size: str, run: Callable[[], tuple[float, float]]) -> Row:
+    """A small job in a new process, in turn with one that only imports what we depend on."""
+    pairs = [(run()[0], in_new_process("import numba, sklearn.base")[0]) for _ in range(7)]
+    ours, imports = map(min, zip(*pairs, strict=True))
+    return Row(work, size, ours, "importing numba and scikit-learn", imports)

@@ -25,7 +25,7 @@ def draw(path: Path) -> None:
     views, subjects = jittered_views(many_subjects(1000), 1), [10, 30, 100, 300, 1000]
     splits = [split_shots(views[:n], 7)[0] for n in subjects]
     _plot(right, LatticeClassifier(), subjects, [(own[:2], own.test_images) for own in splits])
-    right.set(title="LatticeClassifier: 7 images and 3 probes each", xlabel="subjects")
+    right.set(title="LatticeClassifier: 7 + 3 images each", xlabel="subjects")
     figure.savefig(path, dpi=90, metadata={"Software": None})
 
 
