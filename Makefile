@@ -3,20 +3,19 @@ NEW_ENOUGH := 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.14 python; do \
 	$$name -c $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-KERNELS := .venv/.kernels
 
 .PHONY: reports lab test test-browser lint wheel-check bench
 
-reports: .venv/.installed $(KERNELS)
+reports: .venv/.installed
 	$(BIN)/statecut run --out reports
 
-lab: .venv/.installed $(KERNELS)
+lab: .venv/.installed
 	$(BIN)/jupyter lab notebooks/start.ipynb
 
-test: .venv/.installed-test $(KERNELS)
+test: .venv/.installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
-test-browser: .venv/.installed-test .venv/.installed-browser $(KERNELS)
+test-browser: .venv/.installed-test .venv/.installed-browser
 	$(BIN)/pytest tests/browser
 
 lint: .venv/.installed-lint
@@ -27,7 +26,7 @@ lint: .venv/.installed-lint
 wheel-check: | $(BIN)/python
 	$(BIN)/python .ci/check_install.py wheel
 
-bench: .venv/.installed-bench $(KERNELS)
+bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
@@ -41,8 +40,3 @@ $(BIN)/python:
 .venv/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch .venv/.installed $@
-
-# Numba's cache misses an edit to a kernel that is called from another file.
-$(KERNELS): $(wildcard lib/statecut/kernels/*.py) | $(BIN)/python
-	@find lib -name '*.nb[ic]' -delete
-	@touch $@

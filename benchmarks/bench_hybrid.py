@@ -49,9 +49,13 @@ def _iteration(frames: int, systems: int, channels: int) -> Row:
         return best_seconds(partial(model.fit, series), 7)
 
     more, peer = max(10, 200_000 // frames), em_iteration(series, systems)
-    ours, theirs = (seconds(1 + more) - seconds(1)) / more, best_seconds(peer, more)
+
+    def peer_seconds() -> float:
+        return best_seconds(lambda: [peer() for _ in range(more)], 2) / more
+
+    ours, theirs = (seconds(1 + more) - seconds(1)) / more, peer_seconds()
     with serial_blas:  # BLAS's threads can stall dynamax for 20 ms, so it gets the better way
-        theirs = min(theirs, best_seconds(peer, more))
+        theirs = min(theirs, peer_seconds())
     return Row("One EM iteration", _size(frames, systems, channels), ours, "dynamax", theirs)
 
 

@@ -68,6 +68,8 @@ def test_the_m_step_fits_the_expected_rows(lags, lost, monkeypatch):
         statistics[k] += 0.5 * posteriors[t, k] * (covariance + np.outer(mean, mean))
 
     reading.emissions()
+    reading.rounding = np.array([0.1, 0.3])
+    statistics[:, -2:, -2:] += statistics[:, -3, -3, None, None] * np.diag(reading.rounding)
     reading.learn(posteriors, prior)
     wanted = best_whiteners(statistics + prior.statistics, statistics[:, -3, -3] + prior.count, 2)
     np.testing.assert_allclose(reading.model.whiteners, wanted, atol=1e-7)

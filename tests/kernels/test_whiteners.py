@@ -37,6 +37,8 @@ def test_densities_equal_scipy(systems, channels, lags, frames):
     whiteners = whiteners_of(coefficients, noises)
     rows = rng.normal(size=(frames, whiteners.shape[2]))
     found = densities(rows, whiteners)
+    total = kernels.summed_log_likelihood(whiteners, rows.T @ rows, float(frames))
+    np.testing.assert_allclose(total, found.sum())
     for k in range(systems):
         residuals = rows[:, -channels:] - rows[:, :-channels] @ coefficients[k].T
         wanted = multivariate_normal(cov=noises[k]).logpdf(residuals)

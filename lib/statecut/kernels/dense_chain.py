@@ -142,7 +142,7 @@ def _backward(
                 emitted = load_first(emissions, (at, k), states - k, 0.0) * scales[t]
                 store(ahead, (at, k), own * emitted)
                 store_first(weights, (t, k), states - k, own * load(behind, (at, k)))
-        add_product(pairs, pairs, 1.0, behind.T, ahead[1:], min(count, frames - start - 1))
+        add_product(pairs[:states], pairs, 1.0, behind.T, ahead[1:], min(count, frames - start - 1))
         for k in range(0, width, LANES):
             store(ahead, (_BLOCK, k), load(ahead, (0, k)))
     return pairs

@@ -1,7 +1,9 @@
 """The compiler settings that every kernel shares."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from numba import njit
 
@@ -10,9 +12,14 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+# Numba's cache would miss a change to a kernel that is called from another file, and run old code.
+_EDITION = crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
 def kernel(function: Callable[..., Any], nogil: bool = True) -> Callable[..., Any]:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
     options = _OPTIONS | {"nogil": nogil}
+    function.__qualname__ += f"_{_EDITION:08x}"  # which names its files in the cache
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # neither the installation nor the home folder is writable

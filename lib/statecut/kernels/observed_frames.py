@@ -128,6 +128,15 @@ def floor_and_weigh(
 
 
 @kernel
+def add_rounding(statistics: np.ndarray, rounding: np.ndarray) -> None:
+    """Give each S's targets the variance that rounding hides."""
+    first = statistics.shape[1] - len(rounding)
+    for k in range(len(statistics)):
+        for c in range(len(rounding)):
+            statistics[k, first + c, first + c] += statistics[k, first - 1, first - 1] * rounding[c]
+
+
+@kernel
 def _add_rows(
     frames: np.ndarray, times: np.ndarray, weights: np.ndarray, rows: np.ndarray, total: np.ndarray
 ) -> None:

@@ -54,6 +54,14 @@ def log_likelihood(whitener: np.ndarray, statistics: np.ndarray, count: float) -
 
 
 @kernel
+def summed_log_likelihood(whiteners: np.ndarray, statistics: np.ndarray, count: float) -> float:
+    total = 0.0
+    for k in range(len(whiteners)):
+        total += log_likelihood(whiteners[k], statistics, count)
+    return total
+
+
+@kernel
 def coefficients(whitener: np.ndarray) -> np.ndarray:
     """[F, g]."""
     channels, width = whitener.shape

@@ -85,7 +85,6 @@ class ObservedReading:
         self._gappy = {span.start for span in self._spans if observed_frames.PARTIAL in kinds[span]}
         self._emissions = np.empty((len(kinds), len(model.whiteners)))
         self._joint = np.empty(0)
-        self._blur = np.diag(np.pad(rounding, (model.whiteners.shape[2] - len(rounding), 0)))
 
     def emissions(self) -> tuple[np.ndarray, float]:
         """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
@@ -119,7 +118,7 @@ class ObservedReading:
 
     def learn(self, posteriors: np.ndarray, prior: Prior) -> None:
         """The M-step, for posteriors that came from the latest emissions."""
-        _, size, width = self.model.whiteners.shape
+        width = self.model.whiteners.shape[2]
 
         def gather(span: slice) -> np.ndarray:
             where = self._recording, span.start
@@ -130,7 +129,7 @@ class ObservedReading:
             return statistics
 
         statistics = reduce(iadd, map_threads(gather, self._spans))
-        statistics += systems.row_counts(statistics, size)[:, None, None] * self._blur
+        observed_frames.add_rounding(statistics, self.rounding)
         whiteners = systems.fit_systems(statistics, prior, self.model.whiteners)
         self.model = ObservedSystems(whiteners, self.model.past_precisions, self.model.steps)
 

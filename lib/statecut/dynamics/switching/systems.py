@@ -9,6 +9,7 @@ from statecut.kernels.whiteners import (
     best_whiteners,
     coefficients,
     log_likelihood,
+    summed_log_likelihood,
     unstable_systems,
 )
 
@@ -47,7 +48,7 @@ def fit_systems(statistics: np.ndarray, prior: Prior, old: np.ndarray | None = N
 
 def log_prior(whiteners: np.ndarray, prior: Prior) -> float:
     """Up to a constant: the log-likelihood of the prior's imagined frames under every system."""
-    return sum(log_likelihood(whitener, prior.statistics, prior.count) for whitener in whiteners)
+    return summed_log_likelihood(whiteners, prior.statistics, float(prior.count))
 
 
 def unwhitened(whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """EM for the hybrid system: the second step of the paper's figure 2."""
 
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def run_em(
         total, posteriors, counts = automaton.infer(emissions, bounds)
         priors = automaton.log_prior() + log_prior(reading.model.whiteners, prior)
         objectives.append(total + rest + priors)
-        if not np.isfinite(objectives[-1]):
+        if not isfinite(objectives[-1]):
             raise FloatingPointError("EM lost its precision: the objective is no longer finite.")
         reading.learn(posteriors, prior)
         automaton = automaton.refitted(counts)
