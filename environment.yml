@@ -26,7 +26,7 @@ dependencies:
   - pygments>=2.17
   - python-calamine>=0.3
   - scikit-learn>=1.6
-  - scipy>=1.15
+  - scipy>=1.15.3
   - threadpoolctl>=3.5
   - tqdm>=4.66
   # for the tests
