@@ -253,6 +253,13 @@ def test_deeplabcut_points_are_judged_one_by_one(write, header, points):
     np.testing.assert_array_equal(signal, [[NAN, NAN, 3, 4], [NAN, NAN, 3, 4], [1, 2, NAN, NAN]])
     assert read_sequence(path, min_confidence=0).iloc[1:].notna().all(axis=None)
 
+    backwards = "\n".join(",".join(line.split(",")[::-1]) for line in path.read_text().split("\n"))
+    assert read_sequence(write(backwards)).iloc[:, ::-1].equals(signal)
+
+
+def test_a_column_called_coords_is_not_always_deeplabcuts(write):
+    assert list(read_sequence(write("x,coords\n1.5,2\n0.5,7\n2.5,1\n"))) == ["x", "coords"]
+
 
 def test_a_flag_judges_only_the_columns_that_it_names(write):
     signal = read_sequence(write("ear_l,mouth,ear_valid\n1.5,2,True\n3,4,False\n"))

@@ -94,9 +94,16 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
     return Layout(first, top, width, (names + [""] * width)[:width], numeric)
 
 
+def _coords_column(row: Row) -> int | None:
+    """Where DeepLabCut's last header row has its caption, over the frame numbers."""
+    cells = [cell.lower() for cell in row]
+    is_moved = set(cells) - {"x", "y", "z", ""} == {"coords", "likelihood"}
+    return cells.index("coords") if cells[0] == "coords" or is_moved else None
+
+
 def _above_coords(rows: list[Row], row: int) -> bool:
     """DeepLabCut's body parts and animals may be called 1, 2, 3."""
-    return any(later[0].lower() == "coords" for later in rows[row + 1 : row + 3])
+    return any(_coords_column(later) is not None for later in rows[row + 1 : row + 3])
 
 
 def _numbers_the_columns(row: Row, later: list[Row]) -> bool:
@@ -126,18 +133,19 @@ def _is_prose(row: Row) -> bool:
 def _names(rows: list[Row], last: int) -> tuple[int, list[str]]:
     """Rows above the header join it while names repeat, or as DeepLabCut writes them."""
     names = [re.sub(r"^[#%] +|^#(?=[^\W\d])", "", rows[last][0]), *rows[last][1:]]
-    is_deeplabcut = names[0].lower() == "coords"
+    counter = _coords_column(names)
     top = last
     while top > 0 and len(rows[top - 1]) >= len(names) and not any(rows[top - 1][len(names) :]):
         above = rows[top - 1][: len(names)]
-        if is_deeplabcut and above[0].lower() == "scorer":
-            return top - 1, ["frame", *names[1:]]
+        if counter is not None and above[counter].lower() == "scorer":
+            top -= 1
+            break
         repeats = len({name for name in names if name}) < sum(map(bool, names))
-        if not (is_deeplabcut or repeats and sum(map(bool, above)) > 1):
+        if not (counter is not None or repeats and sum(map(bool, above)) > 1):
             break
         group = ""
         for k, cell in enumerate(above):
             group = cell or group  # a merged cell fills only its first column
             names[k] = "_".join(filter(None, (group, names[k])))
         top -= 1
-    return top, ["frame", *names[1:]] if is_deeplabcut else names
+    return top, ["frame" if k == counter else name for k, name in enumerate(names)]
