@@ -32,9 +32,8 @@ class Model(BaseEstimator):
         from statecut.core.tables import summary_html
 
         heading = " ".join(repr(self).split())
-        if (
-            len(heading) > _LONGEST_HEADING or "[" in heading or "{" in heading
-        ):  # data, not settings
+        holds_data = "[" in heading or "{" in heading
+        if holds_data or len(heading) > _LONGEST_HEADING:
             heading = type(self).__name__
         try:
             self._check_fitted()

@@ -24,7 +24,7 @@ from statecut.kernels.lanes import (
     sum_of,
     where_less,
 )
-from statecut.kernels.tiles import add_product, aligned_zeros
+from statecut.kernels.tiles import add_product, aligned_zeros, whole_lanes
 
 # Where every transition is at least this likely, no state's weight can fall far behind and then
 # recover, so the scaled recursion is exact. Otherwise the slower log domain takes over.
@@ -57,14 +57,10 @@ def scaled_emissions(log_emissions: np.ndarray, scaled: np.ndarray) -> float:
 @inlined
 def _product(rows: np.ndarray, at: int, matrix: np.ndarray, states: int, k: int) -> Any:
     """The lanes from k of rows[at] @ matrix. Four sums spare each term waiting for the last."""
-    a, b = (
-        repeat(rows, (at, 0)) * load(matrix, (0, k)),
-        repeat(rows, (at, 1)) * load(matrix, (1, k)),
-    )
-    c, d = (
-        repeat(rows, (at, 2)) * load(matrix, (2, k)),
-        repeat(rows, (at, 3)) * load(matrix, (3, k)),
-    )
+    a = repeat(rows, (at, 0)) * load(matrix, (0, k))
+    b = repeat(rows, (at, 1)) * load(matrix, (1, k))
+    c = repeat(rows, (at, 2)) * load(matrix, (2, k))
+    d = repeat(rows, (at, 3)) * load(matrix, (3, k))
     for i in range(4, states, 4):
         a += repeat(rows, (at, i)) * load(matrix, (i, k))
         b += repeat(rows, (at, i + 1)) * load(matrix, (i + 1, k))
@@ -212,7 +208,7 @@ def forward_backward(
 ) -> float:
     """Write `posteriors`, add the expected transitions to `counts`, and return log Z."""
     states = len(log_initial)
-    width = states + -states % LANES
+    width = whole_lanes(states)
     leaving, arriving = aligned_zeros(width, width), aligned_zeros(width, width)
     for i in range(states):
         for j in range(states):
@@ -264,7 +260,7 @@ def viterbi(
 ) -> float:
     """Write the best state of each frame to `path` (int64), and return that path's log weight."""
     frames, states = log_emissions.shape
-    width = states + -states % LANES
+    width = whole_lanes(states)
     switches, stays = np.full((width, width), -np.inf), np.full(width, -np.inf)
     keenest, surest = np.full(width, -np.inf), np.full(width, -np.inf)
     for i in range(states):
@@ -272,10 +268,8 @@ def viterbi(
         for j in range(states):
             if j != i:
                 switches[i, j] = log_transitions[i, j]
-                keenest[i], surest[i] = (
-                    max(keenest[i], switches[i, j]),
-                    min(surest[i], switches[i, j]),
-                )
+                keenest[i] = max(keenest[i], switches[i, j])
+                surest[i] = min(surest[i], switches[i, j])
 
     best, stayed = np.empty((frames, states)), np.empty((frames, width // LANES), np.uint8)
     recent, rivals = aligned_zeros(2, width), np.arange(width)

@@ -13,7 +13,7 @@ import numpy as np
 from statecut.kernels.jit import kernel
 from statecut.kernels.lanes import LANES, load, load_first, spread_double, store
 from statecut.kernels.linalg import eliminate, packed_row
-from statecut.kernels.tiles import aligned_zeros
+from statecut.kernels.tiles import aligned_zeros, whole_lanes
 
 _PIVOTS_PER_LOG = 12
 
@@ -78,7 +78,7 @@ def best_partition(
     always a cut, and the last never.
     """
     steps = len(edges) - 1
-    pool = aligned_zeros(packed_row(rows.shape[1]), longest + -longest % LANES)
+    pool = aligned_zeros(packed_row(rows.shape[1]), whole_lanes(longest))
     sizes = np.zeros(longest, np.int64)
     opened = np.zeros(longest, np.int64)
     best = np.zeros(steps + 1)

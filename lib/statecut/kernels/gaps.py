@@ -13,7 +13,7 @@ from statecut.kernels.lanes import LANES, load, spread_double, store
 from statecut.kernels.linalg import cholesky, eliminate, packed_row, solve_lower, solve_upper
 from statecut.kernels.observed_frames import NEGLIGIBLE_POSTERIOR, PARTIAL, partial_row
 from statecut.kernels.statistics import RUN, add_moments, mirror
-from statecut.kernels.tiles import aligned_zeros
+from statecut.kernels.tiles import aligned_zeros, whole_lanes
 from statecut.kernels.whiteners import LOG_TWO_PI
 
 _PIVOTS_PER_LOG = 8
@@ -134,7 +134,7 @@ def add_gap_statistics(
     frames, ages, kinds, floors = recording
     width = precisions.shape[1]
     row, pulls, covariance = np.empty(width), np.empty(width), np.empty((width, width))
-    run, missing = aligned_zeros(RUN, width + -width % LANES), np.empty(width + 1, np.int64)
+    run, missing = aligned_zeros(RUN, whole_lanes(width)), np.empty(width + 1, np.int64)
     for k in range(len(precisions)):
         precision, total, size, filled, missing[0] = precisions[k], statistics[k], 0, 0, -1
         for at in range(len(posteriors)):

@@ -11,7 +11,7 @@ from statecut.kernels.densities import log_densities
 from statecut.kernels.jit import kernel
 from statecut.kernels.lanes import LANES, gather, load, load_first, store, where_less
 from statecut.kernels.statistics import RUN, add_moments, mirror
-from statecut.kernels.tiles import aligned_zeros
+from statecut.kernels.tiles import aligned_zeros, whole_lanes
 
 COMPLETE, PARTIAL, BLANK = 0, 1, 2
 
@@ -171,7 +171,7 @@ def expected_statistics(
     statistics, filled = np.zeros((systems, width, width)), np.zeros(systems, np.int64)
     times, weights = np.empty((systems, RUN), np.int64), np.empty((systems, RUN))
     # A spare tile's width lets each part of a row be written in whole lanes.
-    rows = aligned_zeros(RUN, width + LANES + -width % LANES)
+    rows = aligned_zeros(RUN, whole_lanes(width) + LANES)
     for at in range(len(posteriors)):
         for first in range(0, systems, LANES):
             shares = load_first(posteriors, (at, first), systems - first, 0.0)

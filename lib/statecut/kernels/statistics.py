@@ -9,7 +9,7 @@ import numpy as np
 
 from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.lanes import LANES, load_first, store, store_first
-from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product
+from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product, whole_lanes
 
 RUN = 64  # rows gathered for one call of `add_moments`
 
@@ -76,7 +76,7 @@ def labelled_statistics(rows: np.ndarray, labels: np.ndarray, count: int) -> np.
     """S of the rows that bear each label from 0 to `count` - 1: (count, width, width)."""
     width = rows.shape[1]
     statistics = np.zeros((count, width, width))
-    run, filled = aligned_zeros(RUN, width + -width % LANES), 0
+    run, filled = aligned_zeros(RUN, whole_lanes(width)), 0
     for t in range(len(rows)):
         for column in range(0, width, LANES):
             store(run, (filled, column), load_first(rows, (t, column), width - column, 0.0))

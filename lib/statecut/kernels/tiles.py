@@ -21,6 +21,12 @@ def padded(array: np.ndarray) -> np.ndarray:
     return result
 
 
+@inlined
+def whole_lanes(count: int) -> int:
+    """`count`, rounded up to a multiple of LANES."""
+    return count + -count % LANES
+
+
 @kernel
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     """A matrix that starts on a cache line: lanes that straddle two take twice as long."""

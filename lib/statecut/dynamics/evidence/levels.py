@@ -59,9 +59,10 @@ class EvidenceLevels:
 
     def labels_at(self, count: int) -> np.ndarray:
         """An unclustered frame takes its neighbours' label, or is decoded if they are far."""
-        recording, labels = self._recording(), self._known_labels(count)
+        labels = self._known_labels(count)
         filled = labels[self._neighbours]
         if (filled < 0).any():
+            recording = self._recording()
             fitted = self._fitted(recording, labels, count)
             emissions = fitted.read(recording).emissions()[0]
             filled = fitted.automaton.best_path(emissions, recording.bounds)

@@ -40,12 +40,9 @@ class Automaton:
         first = 1.0 * np.bincount(labels[(ages == 0) & (labels >= 0)], minlength=count)
         stayed = pairs.diagonal()[:, None].copy()
         ended = pairs.sum(axis=1, keepdims=True) - stayed
-        counts, usual = (
-            (first, pairs, stayed, ended),
-            max(2.0, len(steps) / (1 + float(ended.sum()))),
-        )
+        usual = max(2.0, len(steps) / (1 + float(ended.sum())))
         unfitted = cls(np.ones(count), np.ones((count, count)), np.ones((count, 1)), usual)
-        geometric = unfitted.refitted(counts)
+        geometric = unfitted.refitted((first, pairs, stayed, ended))
         columns = min(int(_AGES_PER_DURATION * usual), _MOST_AGES) if explicit and count > 1 else 1
         return replace(geometric, hazards=geometric.hazards.repeat(columns, axis=1))
 
