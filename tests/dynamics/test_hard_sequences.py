@@ -172,6 +172,11 @@ def test_a_motion_at_the_very_start_is_no_spike():
             assert not np.isnan(without_spikes(channel)[:2]).any()
 
 
+def test_a_step_in_the_very_last_frame_teaches_nothing():
+    channel = np.r_[np.ones(20), np.zeros(20), 0.5] + np.random.default_rng(0).normal(0, 0.01, 41)
+    assert np.flatnonzero(np.isnan(without_spikes(channel))).tolist() == [40]
+
+
 def test_memory_does_not_grow_with_the_square_of_the_intervals():
     made = switching_rotations(200_000, 3, 2, duration=10, random_state=0)
     tracemalloc.start()

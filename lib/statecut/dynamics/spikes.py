@@ -21,8 +21,9 @@ def without_spikes(values: np.ndarray) -> np.ndarray:
     local_steps = maximum_filter1d(np.abs(np.diff(smooth, prepend=smooth[0])), _NEIGHBOURHOOD)
     usual = np.quantile(excursions[:: len(known) // 4096 + 1], 0.9)
     bars = _SPIKE_STEPS * np.maximum(local_steps, usual)
-    ends = [0, 1, -2, -1]  # a real motion may be cut short there, so only a far leap counts
-    bars[ends] = np.maximum(bars[ends], 3 * np.ptp(smooth))
+    # A real motion may be under way at the start, so there only a far leap counts. One that begins
+    # in the last two frames goes as a spike: it is too short to identify, and would take a system.
+    bars[:2] = np.maximum(bars[:2], 3 * np.ptp(smooth))
     spikes = present[excursions > bars]
     if len(spikes) > max(_FEW_SPIKES, _RARE_SHARE * len(known)):
         return values  # so many are the signal
