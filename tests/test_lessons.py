@@ -4,7 +4,6 @@ import tomllib
 from pathlib import Path
 
 import nbformat
-import papermill
 import pytest
 
 from statecut.reports import METRICS_KEY
@@ -35,7 +34,7 @@ def solved(exercise, solution):
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path):
+def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path, plain_papermill):
     lesson = nbformat.read(path, as_version=4)
     pairs = list(zip(tagged(lesson, "exercise"), tagged(lesson, "solution"), strict=True))
     assert len(pairs) in (2, 3) and all(own.startswith("<details>") for _, own in pairs)
@@ -45,7 +44,7 @@ def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path):
     lesson.cells.insert(0, nbformat.v4.new_code_cell(plain_install))
     lesson.cells += [nbformat.v4.new_code_cell(solved(*pair)) for pair in pairs]
 
-    executed = papermill.execute_notebook(lesson, None, cwd=tmp_path, progress_bar=False)
+    executed = plain_papermill(lesson, None, cwd=tmp_path)
 
     outputs = [output for cell in executed.cells for output in cell.get("outputs", ())]
     recorded = [output.get("metadata", {}).get(METRICS_KEY, {}) for output in outputs]

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -173,3 +174,26 @@ def test_copying_the_notebooks_keeps_those_that_were_edited():
     Path("mine/segment_recording.ipynb").write_text("edited")
     main(["copy", "mine"])
     assert Path("mine/segment_recording.ipynb").read_text() == "edited"
+
+
+def test_a_run_needs_no_port_that_another_program_could_take_or_listen_at(make_notebook):
+    make_notebook(
+        "size = 2",
+        f"""{IMPORTS}
+import ipykernel, pathlib
+link = ipykernel.get_connection_info(unpack=True)
+folder = pathlib.Path(link["ip"]).parent
+record(transport=link["transport"], others=folder.stat().st_mode & 0o77)""",
+    )
+    assert main(["run", "tool.ipynb"]) == 0
+    metrics = json.loads(Path("reports/tool.json").read_text())["metrics"]
+    assert metrics == {"transport": "ipc", "others": 0}
+
+
+def test_a_temporary_folder_may_be_too_deep_for_a_socket(make_notebook, tmp_path, monkeypatch):
+    deep = tmp_path / ("deep" * 30)
+    deep.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(deep))
+    make_notebook("size = 2")
+    assert main(["run", "tool.ipynb"]) == 0
+    assert not list(deep.iterdir())

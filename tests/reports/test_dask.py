@@ -104,6 +104,7 @@ np.save(output_folder() / "seed.npy", seed)""",
 
     def files(out):
         reports = run_notebooks(notebook, sweep={"seed": [1, 2, 3]}, out=out)
+        assert [report.error for report in reports] == [None] * 3
         assert len({report.metrics["draw"] for report in reports}) == 3
         return {
             path.relative_to(out): path.read_bytes() for path in out.rglob("*") if path.is_file()

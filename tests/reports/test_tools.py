@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import papermill
 import pytest
 from PIL import Image
 from sklearn.metrics import adjusted_rand_score
@@ -96,8 +95,8 @@ def test_photographs_are_named_and_the_saved_model_repeats_the_names():
 @pytest.mark.parametrize(
     ("name", "parameters"), [("segment_recording", {}), ("recognise_images", {"folds": 2})]
 )
-def test_plain_papermill_shows_each_tool_on_built_in_data(name, parameters):
-    papermill.execute_notebook(shipped_notebooks()[name], None, parameters, progress_bar=False)
+def test_plain_papermill_shows_each_tool_on_built_in_data(name, parameters, plain_papermill):
+    plain_papermill(shipped_notebooks()[name], None, parameters)
     assert load(f"{name}/model.statecut")._summary()
 
 

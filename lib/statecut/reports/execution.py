@@ -27,6 +27,7 @@ _KERNEL_COMMAND = [
     *(sys.executable, "-P", "-c", _LAUNCH, "-f", "{connection_file}"),
     *("--log-level=ERROR", "--HistoryManager.enabled=False"),
 ]
+_LONGEST_SOCKET_PATH = 100  # bytes; macOS allows 103
 _running: set[AsyncKernelManager] = set()
 
 
@@ -82,10 +83,24 @@ def _progress_bar(name: str) -> dict[str, Any]:
     return {"desc": name, "leave": False} | (in_terminal if sys.stderr.isatty() else in_log)
 
 
+def private_connection(folder: Path) -> dict[str, str]:
+    """Jupyter's settings for a kernel's sockets to be files in `folder`, where the system allows.
+
+    Jupyter frees the TCP ports that it picks, so another program may take one before the kernel.
+    """
+    sockets = str(folder / "kernel")
+    if os.name != "posix" or len(os.fsencode(sockets)) > _LONGEST_SOCKET_PATH:
+        return {}
+    return {"transport": "ipc", "ip": sockets}
+
+
 def _kernel_manager(output_folder: Path, scratch: Path) -> type[AsyncKernelManager]:
     """The kernel registered as "python3" may belong to another environment."""
 
     class Manager(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | private_connection(scratch))
+
         @property
         def kernel_spec(self) -> KernelSpec:
             return KernelSpec(argv=_KERNEL_COMMAND, language="python")
