@@ -38,22 +38,34 @@ def test_inference_equals_enumeration(seed, frames, states, contrast, structure)
     np.testing.assert_allclose(markov_weight(path, *chain), best)
 
 
-def test_a_long_chain_of_many_states_equals_the_plain_recursion():
-    rng = np.random.default_rng(0)
-    frames, states = 3000, 21
-    log_transitions = np.log(rng.dirichlet(np.ones(states), states))
-    log_emissions = 8 * rng.normal(size=(frames, states))
-    forward, backward = log_emissions.copy(), np.zeros((frames, states))
-    for t in range(1, frames):
-        forward[t] += logsumexp(forward[t - 1] + log_transitions.T, axis=1)
-        backward[-t - 1] = logsumexp(log_transitions + log_emissions[-t] + backward[-t], axis=1)
-    total = logsumexp(forward[-1])
+def plain_recursion(log_initial, log_transitions, log_final, log_emissions):
+    forward, backward = log_emissions.copy(), np.zeros_like(log_emissions)
+    forward[0], backward[-1] = forward[0] + log_initial, log_final
+    for t in range(1, len(forward)):
+        forward[t] += np.logaddexp.reduce(forward[t - 1] + log_transitions.T, axis=1)
+        ahead = log_emissions[-t] + backward[-t]
+        backward[-t - 1] = np.logaddexp.reduce(log_transitions + ahead, axis=1)
+    total = logsumexp(forward[-1] + log_final)
+    pairs = forward[:-1, :, None] + log_transitions + (log_emissions + backward)[1:, None]
+    return total, np.exp(forward + backward - total), np.exp(pairs - total).sum(axis=0)
 
-    flat = np.zeros(states)
-    found, posteriors, counts = infer(flat, log_transitions, flat, log_emissions)
-    np.testing.assert_allclose(found, total)
-    np.testing.assert_allclose(posteriors, np.exp(forward + backward - total), atol=1e-8)
-    np.testing.assert_allclose(counts.sum(axis=1), posteriors[:-1].sum(axis=0))
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    seed=st.integers(0, 10_000),
+    frames=st.integers(1, 300) | st.sampled_from([1999, 2000, 2001, 2009, 4000, 4321]),
+    states=st.sampled_from([1, 2, 3, 4, 5, 9, 21]),
+    contrast=st.sampled_from([0.0, 0.02, 1.0, 100.0]),
+    switch_cost=st.sampled_from([0.0, 4.0, 55.0]),  # the last, with little contrast, never forgets
+)
+def test_a_long_chain_equals_the_plain_recursion(seed, frames, states, contrast, switch_cost):
+    rng = np.random.default_rng(seed)
+    log_transitions = rng.uniform(-1, 1, (states, states)) - switch_cost
+    np.fill_diagonal(log_transitions, 0)
+    log_emissions = contrast * rng.normal(size=(frames, states))
+    chain = 3 * rng.normal(size=states), log_transitions, rng.normal(size=states), log_emissions
+    for found, wanted in zip(infer(*chain), plain_recursion(*chain), strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-7, atol=1e-9)
 
 
 @pytest.mark.parametrize(("frames", "states"), [(64, 3), (65, 8), (129, 9), (300, 13), (200, 30)])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from statecut.kernels.dense_chain import scaled_emissions
 from statecut.kernels.linalg import cholesky, invert_lower, solve_lower, solve_upper
+from statecut.kernels.semi_markov import scaled_emissions
 from statecut.kernels.statistics import interval_statistics, lagged_rows
 
 

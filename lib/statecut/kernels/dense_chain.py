@@ -4,12 +4,9 @@ Every function takes logarithms: of the initial (states,), transition (states, s
 (states,) and emission (frames, states) weights. None of them needs to be normalised.
 """
 
-from typing import Any
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from statecut.kernels.exponential import exp_or_zero
 from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.lanes import (
     LANES,
@@ -21,127 +18,15 @@ from statecut.kernels.lanes import (
     spread_double,
     store,
     store_first,
-    sum_of,
     where_less,
 )
-from statecut.kernels.tiles import add_product, aligned_zeros, whole_lanes
+from statecut.kernels.scaled_chain import scaled_forward_backward
+from statecut.kernels.tiles import aligned_zeros, whole_lanes
 
 # Where every transition is at least this likely, no state's weight can fall far behind and then
 # recover, so the scaled recursion is exact. Otherwise the slower log domain takes over.
 _LEAST_LOG_TRANSITION = -60.0
-_RESCALE_BELOW = 1e-30
-_BLOCK = 64
 _FEW_STATES = 12  # trying them all is quicker than choosing among them
-
-
-@kernel
-def scaled_emissions(log_emissions: np.ndarray, scaled: np.ndarray) -> float:
-    """Write emissions whose largest is 1 in each frame; return the log of what was divided out."""
-    frames, states = log_emissions.shape
-    log_scale = 0.0
-    for t in range(frames):
-        peaks = load_first(log_emissions, t, states, -np.inf)
-        for k in range(LANES, states, LANES):
-            peaks = larger(peaks, load_first(log_emissions, (t, k), states - k, -np.inf))
-        peak = largest_of(peaks)
-        log_scale += peak
-        for k in range(0, states, LANES):
-            own = load_first(log_emissions, (t, k), states - k, 0.0)
-            store_first(scaled, (t, k), states - k, own - peak)
-    for cell in range(0, log_emissions.size, LANES):  # across rows, so that no lane is idle
-        left = log_emissions.size - cell
-        store_first(scaled, (0, cell), left, exp_or_zero(load_first(scaled, (0, cell), left, 0.0)))
-    return log_scale
-
-
-@inlined
-def _product(rows: np.ndarray, at: int, matrix: np.ndarray, states: int, k: int) -> Any:
-    """The lanes from k of rows[at] @ matrix. Four sums spare each term waiting for the last."""
-    a = repeat(rows, (at, 0)) * load(matrix, (0, k))
-    b = repeat(rows, (at, 1)) * load(matrix, (1, k))
-    c = repeat(rows, (at, 2)) * load(matrix, (2, k))
-    d = repeat(rows, (at, 3)) * load(matrix, (3, k))
-    for i in range(4, states, 4):
-        a += repeat(rows, (at, i)) * load(matrix, (i, k))
-        b += repeat(rows, (at, i + 1)) * load(matrix, (i + 1, k))
-        c += repeat(rows, (at, i + 2)) * load(matrix, (i + 2, k))
-        d += repeat(rows, (at, i + 3)) * load(matrix, (i + 3, k))
-    return (a + b) + (c + d)
-
-
-@kernel
-def _scaled_block(chain: tuple[np.ndarray, ...], start: int, scaled: np.ndarray) -> float:
-    """`scaled_emissions` of a block of frames, with the initial and final weights folded in."""
-    log_initial, log_final, log_emissions = chain
-    own = log_emissions[start : start + _BLOCK]
-    is_last = start + _BLOCK >= len(log_emissions)
-    if start == 0 or is_last:
-        own = own.copy()
-        for k in range(len(log_initial)):
-            own[0, k] += log_initial[k] if start == 0 else 0.0
-            own[-1, k] += log_final[k] if is_last else 0.0
-    return scaled_emissions(own, scaled)
-
-
-@kernel
-def _forward(
-    chain: tuple[np.ndarray, ...], leaving: np.ndarray, weights: np.ndarray, scales: np.ndarray
-) -> float:
-    """Write the forward weights and what each frame's were multiplied by, and return log Z."""
-    (frames, states), width = weights.shape, len(leaving)
-    rows, log_scale = aligned_zeros(_BLOCK + 1, width), 0.0
-    emissions = aligned_zeros(_BLOCK, states)
-    for start in range(0, frames, _BLOCK):
-        log_scale += _scaled_block(chain, start, emissions)
-        for at in range(1, min(_BLOCK, frames - start) + 1):
-            t, totals = start + at - 1, spread_double(0.0)
-            for k in range(0, width, LANES):
-                own = load_first(emissions, (at - 1, k), states - k, 0.0)
-                if t:
-                    own = own * _product(rows, at - 1, leaving, states, k)
-                store(rows, (at, k), own)
-                store_first(weights, (t, k), states - k, own)
-                totals += own
-            total, scales[t] = sum_of(totals), 1.0
-            if not _RESCALE_BELOW < total < 1 / _RESCALE_BELOW or t == frames - 1:
-                log_scale, scales[t] = log_scale + np.log(total), 1 / total
-                for k in range(states):
-                    rows[at, k] = weights[t, k] = rows[at, k] * scales[t]
-        for k in range(0, width, LANES):
-            store(rows, (0, k), load(rows, (_BLOCK, k)))
-    return log_scale
-
-
-@kernel
-def _backward(
-    chain: tuple[np.ndarray, ...], arriving: np.ndarray, weights: np.ndarray, scales: np.ndarray
-) -> np.ndarray:
-    """Turn forward weights into posteriors. Times the transitions, the result is their counts.
-
-    Scaling the emissions again, a block at a time, spares keeping two more arrays of all frames.
-    """
-    (frames, states), width = weights.shape, len(arriving)
-    ahead, behind = aligned_zeros(_BLOCK + 1, width), aligned_zeros(_BLOCK, width)
-    pairs, emissions = aligned_zeros(width, width), aligned_zeros(_BLOCK, states)
-    for start in range((frames - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
-        count = min(_BLOCK, frames - start)
-        _scaled_block(chain, start, emissions)
-        for at in range(count):
-            for k in range(0, width, LANES):
-                store(behind, (at, k), load_first(weights, (start + at, k), states - k, 0.0))
-        for at in range(count - 1, -1, -1):
-            t = start + at
-            for k in range(0, width, LANES):
-                own = spread_double(1.0)
-                if t < frames - 1:
-                    own = _product(ahead, at + 1, arriving, states, k)
-                emitted = load_first(emissions, (at, k), states - k, 0.0) * scales[t]
-                store(ahead, (at, k), own * emitted)
-                store_first(weights, (t, k), states - k, own * load(behind, (at, k)))
-        add_product(pairs[:states], pairs, 1.0, behind.T, ahead[1:], min(count, frames - start - 1))
-        for k in range(0, width, LANES):
-            store(ahead, (_BLOCK, k), load(ahead, (0, k)))
-    return pairs
 
 
 @inlined
@@ -149,50 +34,61 @@ def _chance(log_chance: float) -> float:
     return np.exp(log_chance) if log_chance > -60.0 else 0.0
 
 
-@inlined
-def _log_dot(first: np.ndarray, second: np.ndarray) -> float:
-    peak = -np.inf
-    for i in range(len(first)):
-        peak = max(peak, first[i] + second[i])
-    if peak == -np.inf:
-        return peak
-    total = 0.0
-    for i in range(len(first)):
-        gap = first[i] + second[i] - peak
-        if gap > -40.0:
-            total += np.exp(gap)
-    return peak + np.log(total)
+@kernel
+def _possible(log_weights: np.ndarray) -> np.ndarray:
+    """The first finite column of each row, and the one after its last: a chain may be a band."""
+    spans = np.zeros((len(log_weights), 2), np.uintp)
+    for row in range(len(log_weights)):
+        for column in range(log_weights.shape[1]):
+            if log_weights[row, column] > -np.inf:
+                spans[row, 0] = spans[row, 0] if spans[row, 1] else column
+                spans[row, 1] = column + 1
+    return spans
+
+
+@kernel
+def _log_product(
+    matrix: np.ndarray, spans: np.ndarray, vector: np.ndarray, product: np.ndarray
+) -> None:
+    for row in range(len(matrix)):
+        peak, total = -np.inf, 0.0
+        for i in range(spans[row, 0], spans[row, 1]):
+            peak = max(peak, matrix[row, i] + vector[i])
+        for i in range(spans[row, 0], spans[row, 1]):
+            gap = matrix[row, i] + vector[i] - peak
+            if gap > -40.0:
+                total += np.exp(gap) if gap else 1.0
+        product[row] = peak + np.log(total) if total > 1 else peak
 
 
 @kernel
 def _log_forward_backward(
-    log_initial: np.ndarray,
+    chain: tuple[np.ndarray, ...],
     log_transitions: np.ndarray,
-    log_final: np.ndarray,
-    log_emissions: np.ndarray,
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> float:
+    log_initial, log_final, log_emissions = chain
     frames, states = log_emissions.shape
-    arriving = np.ascontiguousarray(log_transitions.T)
-    forward = posteriors
+    arriving, ending = np.ascontiguousarray(log_transitions.T), log_final.reshape(1, states)
+    sources, targets = _possible(arriving), _possible(log_transitions)
+    forward, own, other = posteriors, log_initial.copy(), np.empty(states)
     for t in range(frames):
         for k in range(states):
-            before = _log_dot(forward[t - 1], arriving[k]) if t > 0 else log_initial[k]
-            forward[t, k] = before + log_emissions[t, k]
-    log_total = _log_dot(forward[frames - 1], log_final)
+            forward[t, k] = other[k] = own[k] + log_emissions[t, k]
+        _log_product(arriving, sources, other, own)
+    _log_product(ending, _possible(ending), other, own)
 
-    backward = log_final.copy()
-    ahead = np.empty(states)
+    log_total, backward, ahead = own[0], log_final.copy(), other
     for t in range(frames - 1, -1, -1):
         for k in range(states):
-            ahead[k] = log_emissions[t, k] + backward[k]
             posteriors[t, k] = _chance(forward[t, k] + backward[k] - log_total)
+            ahead[k] = log_emissions[t, k] + backward[k] if posteriors[t, k] else -np.inf
+        _log_product(log_transitions, targets, ahead, backward)
         for i in range(states if t > 0 else 0):
-            backward[i] = _log_dot(log_transitions[i], ahead)
             behind = forward[t - 1, i] - log_total
             if behind + backward[i] > -60.0:
-                for j in range(states):
+                for j in range(targets[i, 0], targets[i, 1]):
                     counts[i, j] += _chance(behind + log_transitions[i, j] + ahead[j])
     return log_total
 
@@ -207,23 +103,11 @@ def forward_backward(
     counts: np.ndarray,
 ) -> float:
     """Write `posteriors`, add the expected transitions to `counts`, and return log Z."""
-    states = len(log_initial)
-    width = whole_lanes(states)
-    leaving, arriving = aligned_zeros(width, width), aligned_zeros(width, width)
-    for i in range(states):
-        for j in range(states):
-            if abs(log_transitions[i, j]) > -_LEAST_LOG_TRANSITION:
-                return _log_forward_backward(
-                    log_initial, log_transitions, log_final, log_emissions, posteriors, counts
-                )
-            leaving[i, j] = arriving[j, i] = np.exp(log_transitions[i, j])
-    chain, scales = (log_initial, log_final, log_emissions), np.empty(len(log_emissions))
-    log_total = _forward(chain, leaving, posteriors, scales)
-    pairs = _backward(chain, arriving, posteriors, scales)
-    for i in range(states):
-        for j in range(states):
-            counts[i, j] += pairs[i, j] * leaving[i, j]
-    return log_total
+    chain = log_initial, log_final, log_emissions
+    for log_transition in log_transitions.flat:
+        if abs(log_transition) > -_LEAST_LOG_TRANSITION:
+            return _log_forward_backward(chain, log_transitions, posteriors, counts)
+    return scaled_forward_backward(chain, log_transitions, posteriors, counts)
 
 
 @inlined

@@ -192,6 +192,28 @@ def gather(_: Any, array: Any, index: Any, step: Any) -> Any:
 
 
 @_instruction
+def scatter(_: Any, array: Any, index: Any, step: Any, count: Any, value: Any) -> Any:
+    """Write no more than `count` numbers, starting at array[index], `step` elements apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        for lane in range(LANES):
+            with builder.if_then(builder.icmp_signed("<", cgutils.intp_t(lane), values[3]), True):
+                builder.store(builder.extract_element(values[4], ir.IntType(32)(lane)), address)
+            address = builder.gep(address, [values[2]])
+
+    signature = types.void(array, index, types.intp, types.intp, value)
+    return (signature, generate) if _holds_lanes(array, value) else None
+
+
+@_instruction
+def lane_numbers(_: Any) -> Any:
+    """0 to 7, in double precision."""
+    doubles = LanesType(types.float64)
+    return doubles(), lambda *_: doubles.vector([float(lane) for lane in range(LANES)])
+
+
+@_instruction
 def spread(_: Any, number: Any) -> Any:
     """A number in every lane, in single precision."""
     return LanesType(types.float32)(number), _lane_by_lane(lambda builder, vector: vector)

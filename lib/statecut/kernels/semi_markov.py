@@ -7,10 +7,31 @@ Hazards and switches between different states must be positive: that makes scale
 
 import numpy as np
 
-from statecut.kernels.dense_chain import scaled_emissions
+from statecut.kernels.exponential import exp_or_zero
 from statecut.kernels.jit import kernel
+from statecut.kernels.lanes import LANES, larger, largest_of, load_first, store_first
 
 _NEGLIGIBLE = 1e-150
+
+
+@kernel
+def scaled_emissions(log_emissions: np.ndarray, scaled: np.ndarray) -> float:
+    """Write emissions whose largest is 1 in each frame; return the log of what was divided out."""
+    frames, states = log_emissions.shape
+    log_scale = 0.0
+    for t in range(frames):
+        peaks = load_first(log_emissions, t, states, -np.inf)
+        for k in range(LANES, states, LANES):
+            peaks = larger(peaks, load_first(log_emissions, (t, k), states - k, -np.inf))
+        peak = largest_of(peaks)
+        log_scale += peak
+        for k in range(0, states, LANES):
+            own = load_first(log_emissions, (t, k), states - k, 0.0)
+            store_first(scaled, (t, k), states - k, own - peak)
+    for cell in range(0, log_emissions.size, LANES):  # across rows, so that no lane is idle
+        left = log_emissions.size - cell
+        store_first(scaled, (0, cell), left, exp_or_zero(load_first(scaled, (0, cell), left, 0.0)))
+    return log_scale
 
 
 @kernel
