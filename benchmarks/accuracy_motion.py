@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from statecut import HybridSystem
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.scoring import matched_accuracy
+from statecut.dynamics.switching.recording import interpolated
 
 SEEDS = range(9000, 9005)  # no setting was chosen on these
 
@@ -34,6 +35,16 @@ def smoothed(seed: int) -> Case:
     return gaussian_filter1d(series, 2, axis=0), labels
 
 
+def occluded(seed: int, share: float) -> Case:
+    """Each pair of channels is a tracked point, which is lost for 3 to 30 frames at a time."""
+    (series, labels), rng = rotations(seed, 4000, 6, 16, spread=0.3), np.random.default_rng(seed)
+    for point in np.split(series, 8, axis=1):
+        while np.isnan(point).mean() < share:
+            start = rng.integers(len(point))
+            point[start : start + rng.integers(3, 31)] = np.nan
+    return series, labels
+
+
 CASES: dict[str, Callable[[int], Case]] = {
     "150 frames × 2, 3 systems": lambda seed: rotations(seed, 150, 3, 2, duration=15),
     "2,000 × 4, 5 systems": lambda seed: rotations(seed, 2000, 5, 4),
@@ -44,6 +55,8 @@ CASES: dict[str, Callable[[int], Case]] = {
     ),
     "2,000 × 12 noisy mixtures of 3, 4 systems": mixed,
     "3,000 × 3, 4 systems, low-pass filtered": smoothed,
+    "4,000 × 16, 6 close systems, 10% occluded": partial(occluded, share=0.1),
+    "4,000 × 16, 6 close systems, 25% occluded": partial(occluded, share=0.25),
 }
 
 
@@ -56,6 +69,7 @@ def hmmlearn_labels(series: np.ndarray, systems: int) -> np.ndarray:
 def errors(series: np.ndarray, truth: np.ndarray) -> list[float]:
     count = len(np.unique(truth))
     ours = [HybridSystem(asked).fit_predict(series) for asked in (count, "auto")]
+    series = interpolated(series)  # the peers take no gaps
     theirs = [peer(series, count) for peer in (restarted_labels, hmmlearn_labels)]
     return [1 - accuracy for accuracy in map(partial(matched_accuracy, truth), ours + theirs)]
 

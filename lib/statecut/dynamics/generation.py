@@ -18,13 +18,18 @@ def hold_over_gaps(frames: np.ndarray) -> np.ndarray:
     return np.array(pd.DataFrame(frames).ffill().bfill(), order="C")
 
 
+def gap_lengths(values: np.ndarray) -> np.ndarray:
+    """How many frames the gap lasts that each value of one channel is in: 0 if it is known."""
+    known = ~np.isnan(values)
+    return (np.diff(np.r_[-1, np.flatnonzero(known), len(values)]) - 1)[known.cumsum()] * ~known
+
+
 def bridge_short_gaps(values: np.ndarray, longest: int = 3) -> np.ndarray:
     """One channel, with a straight line across each gap of up to `longest` frames."""
     known, frames = np.flatnonzero(~np.isnan(values)), np.arange(len(values))
     if len(known) == 0:
         return values
-    gap_lengths = np.diff(np.r_[-1, known, len(values)])[np.searchsorted(known, frames)] - 1
-    return np.where(gap_lengths <= longest, np.interp(frames, known, values[known]), values)
+    return np.where(gap_lengths(values) <= longest, np.interp(frames, known, values[known]), values)
 
 
 def generate_intervals(

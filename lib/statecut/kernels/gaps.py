@@ -163,3 +163,38 @@ def add_gap_statistics(
                 filled = 0
         add_moments(run, filled, total)
     mirror(statistics)
+
+
+@kernel
+def gap_equations(
+    frames: np.ndarray, ages: np.ndarray, precisions: np.ndarray, labels: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The precision of the missing values, in order of time, and its product with their mean.
+
+    Each frame with a whole row adds its label's Λ. The precision is a lower band as LAPACK takes
+    it, of `reach` rows: the most values that any row lacks.
+    """
+    channels, width = frames.shape[1], precisions.shape[1]
+    lags = (width - 1) // channels - 1
+    numbers, count = np.empty(frames.shape, np.int64), 0
+    for t in range(len(frames)):
+        for c in range(channels):
+            numbers[t, c], count = count, count + np.isnan(frames[t, c])
+    band, pulls = np.zeros((reach, count)), np.zeros(count)
+    row, missing, own = np.empty(width), np.empty(width + 1, np.int64), np.empty(width, np.int64)
+    for t in range(lags, len(frames)):
+        if ages[t] < lags:
+            continue
+        partial_row(frames, t, ages[t], row, missing)
+        precision, size = precisions[labels[t]], _count_below(missing, width)
+        for i in range(size):
+            lag, c = divmod(missing[i], channels)
+            frame, c = (t - 1 - lag, c) if lag < lags else (t, missing[i] - width + channels)
+            own[i] = numbers[frame, c]
+        for i in range(size):
+            for j in range(width):
+                pulls[own[i]] -= precision[missing[i], j] * row[j]
+            for j in range(size):
+                if own[j] >= own[i]:
+                    band[own[j] - own[i], own[i]] += precision[missing[i], missing[j]]
+    return band, pulls

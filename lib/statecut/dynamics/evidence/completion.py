@@ -10,7 +10,7 @@ _ENOUGH_SHARE, _ROWS_A_PARAMETER, _PLENTY = 0.6, 15, 5000
 _ENOUGH_COVER, _WINDOW = 0.7, 61
 
 
-def whole_steps(lacking: np.ndarray, ages: np.ndarray) -> np.ndarray:
+def whole_steps(lacking: np.ndarray | np.bool_, ages: np.ndarray) -> np.ndarray:
     """Whether each frame and the one before it in its sequence both lack nothing."""
     return (ages > 0) & ~lacking & ~np.roll(lacking, 1)
 

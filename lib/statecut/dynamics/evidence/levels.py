@@ -36,7 +36,7 @@ class EvidenceLevels:
     @classmethod
     def cluster(cls, given: Sequences, weight: float | None) -> Self:
         channels, frames = Channels.measure(given)
-        found = cluster_by_evidence(Recording(frames, given.lengths), channels.rounding, weight)
+        found = cluster_by_evidence(Recording(frames, given.lengths), channels, weight)
         return cls(found, channels, np.concatenate(given.arrays), given.lengths)
 
     def linkage(self) -> np.ndarray:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from statecut.core.threads import serial_blas
-from statecut.dynamics.evidence.counts import charged_scores
+from statecut.dynamics.channels import Channels
+from statecut.dynamics.evidence import occlusions
+from statecut.dynamics.evidence.counts import best_counts, charged_scores
 from statecut.dynamics.evidence.ladder import Ladder
 from statecut.dynamics.evidence.regressors import with_due_channels, with_due_lags
 from statecut.dynamics.evidence.sample import Source
@@ -16,6 +18,7 @@ from statecut.dynamics.switching.recording import Recording
 _ROWS = 12_000  # at full weight; lighter frames make room for more
 _ROWS_A_SYSTEM = 300
 _MOST_ROWS = 60_000
+_FILLINGS = 2
 
 
 class Found(NamedTuple):
@@ -37,35 +40,53 @@ class Found(NamedTuple):
 
 def cluster_by_evidence(
     recording: Recording,
-    rounding: np.ndarray,
+    channels: Channels,
     stated_weight: float | None,
     wanted: int = 1,
     one_lag: bool = False,
 ) -> Found:
     """Levels of up to at least `wanted` systems, if the data can bear so many."""
-
-    def rows_at(weight: float) -> int:
-        return min(int(max(_ROWS, _ROWS_A_SYSTEM * wanted) / weight), _MOST_ROWS)
-
+    settings = channels.rounding, stated_weight, wanted, one_lag
     with serial_blas:
-        source, weight = Source.of(recording, rounding), stated_weight or 1.0
-        ladder = Ladder(source.sample(rows_at(weight), 1), weight, wanted)
-        ladder, source = with_due_channels(ladder, source)
-        if not one_lag:
-            ladder, source = with_due_lags(ladder, source)
-        lags = ladder.judge.sample.lags
-        if not stated_weight:
-            ladder = reweighed(
-                ladder, lambda weight: Ladder(source.sample(rows_at(weight), lags), weight, wanted)
-            )
-        ladder.polish()
+        found = _cluster(recording, *settings)
+        if occlusions.are_costly(recording, _rows_at(found.weight, wanted)):
+            for _ in range(_FILLINGS):
+                count = min(max(best_counts(found.scores)[0], wanted), max(found.labels))
+                labels = found.joined_labels(count, len(recording.frames))
+                filled = occlusions.filled(recording, channels, labels, found.lags, found.weight)
+                found = _cluster(filled, *settings)
+    return found
 
-        levels = dict(sorted(ladder.levels.items()))
-        return Found(
-            ladder.judge.sample.frames,
-            {count: pd.factorize(level.labels)[0] for count, level in levels.items()},
-            charged_scores(ladder),
-            {count: ladder.judge.log_likelihood(level) for count, level in levels.items()},
-            ladder.judge.weight,
-            lags,
-        )
+
+def _rows_at(weight: float, wanted: int) -> int:
+    return min(int(max(_ROWS, _ROWS_A_SYSTEM * wanted) / weight), _MOST_ROWS)
+
+
+def _cluster(
+    recording: Recording,
+    rounding: np.ndarray,
+    stated_weight: float | None,
+    wanted: int,
+    one_lag: bool,
+) -> Found:
+    def ladder_at(weight: float, lags: int) -> Ladder:
+        return Ladder(source.sample(_rows_at(weight, wanted), lags), weight, wanted)
+
+    source = Source.of(recording, rounding)
+    ladder, source = with_due_channels(ladder_at(stated_weight or 1.0, 1), source)
+    if not one_lag:
+        ladder, source = with_due_lags(ladder, source)
+    lags = ladder.judge.sample.lags
+    if not stated_weight:
+        ladder = reweighed(ladder, lambda weight: ladder_at(weight, lags))
+    ladder.polish()
+
+    levels = dict(sorted(ladder.levels.items()))
+    return Found(
+        ladder.judge.sample.frames,
+        {count: pd.factorize(level.labels)[0] for count, level in levels.items()},
+        charged_scores(ladder),
+        {count: ladder.judge.log_likelihood(level) for count, level in levels.items()},
+        ladder.judge.weight,
+        lags,
+    )

@@ -29,7 +29,7 @@ def from_clustering(
     weight: float | None,
     one_lag: bool,
 ) -> Start:
-    found = cluster_by_evidence(recording, channels.rounding, weight, wanted or 1, one_lag)
+    found = cluster_by_evidence(recording, channels, weight, wanted or 1, one_lag)
     count = min(wanted, max(found.labels)) if wanted else best_counts(found.scores)[0]
     if wanted and count < wanted:
         warnings.warn(
