@@ -81,3 +81,10 @@ def test_channels_that_are_hidden_in_turn_are_all_kept():
 def test_a_sharp_bend_is_offered_beside_the_best_count():
     scores = dict(enumerate(np.cumsum([0, 900, 800, 90, 70, 60, 40, -5, -50]), 1))
     assert best_counts(scores) == [7, 3, 8]
+
+
+def test_systems_do_not_stand_in_for_components_that_were_left_out():
+    made = switching_rotations(4000, 6, 48, random_state=0)
+    found = DynamicsClustering().fit(made.sequence)
+    assert found.candidates_[0] == 6
+    assert matched_accuracy(made.labels, found.labels_at(6)) > 0.97

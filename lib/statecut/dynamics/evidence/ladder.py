@@ -14,7 +14,7 @@ FINEST_LEVEL = 64
 _LEAST_ROWS_A_SYSTEM = 8
 _ROWS_A_COLUMN = 6
 _PRIOR_ROUNDS = 2
-_CAUTION_WITH_PIECES, _CAUTION_WITH_CLUSTERS = 2.0, 0.25
+_CAUTION_WITH_PIECES, CAUTION_WITH_CLUSTERS = 2.0, 0.25
 _BRISK, _CAREFUL = 0.8, 0.95  # re-segment whenever the count has fallen to this share
 _POLISHES = 3
 _WORTHWHILE_NATS = 3.0
@@ -69,7 +69,7 @@ class Ladder:
         """
         for turn in range(_POLISHES):
             teacher = self.winner if turn else self.well_supplied()
-            self.judge = self.judge.taught_by(teacher, _CAUTION_WITH_CLUSTERS)
+            self.judge = self.judge.taught_by(teacher, CAUTION_WITH_CLUSTERS)
             self.scores = {count: self.judge.score(level) for count, level in self.levels.items()}
             before = max(self.scores.values())
             self._merge_down(split_in_two(self.judge, teacher, self._pieces), _CAREFUL)

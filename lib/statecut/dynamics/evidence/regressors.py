@@ -4,12 +4,15 @@ Smooth motion is always better predicted with two lags, but one usually tells it
 well and has far fewer parameters. More are needed where a frame hides the velocity, or is noisy.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from statecut.dynamics.evidence.judge import Level
-from statecut.dynamics.evidence.ladder import Ladder
+from statecut.dynamics.evidence.judge import Judge, Level
+from statecut.dynamics.evidence.ladder import CAUTION_WITH_CLUSTERS, Ladder
 from statecut.dynamics.evidence.sample import Sample, Source
 from statecut.dynamics.evidence.weight import excess_at
+from statecut.dynamics.prior import Prior
 from statecut.kernels.statistics import labelled_statistics
 
 _MOST_CHANNELS = 16  # more would make rows wider than the widest with one lag
@@ -51,6 +54,26 @@ def with_due_lags(ladder: Ladder, source: Source) -> tuple[Ladder, Source]:
     own = judge.score(judge.level(coarse.labels[source.have_lags(sample.frames, 2)])) - single
     offered = judge.score(rival.no_finer_than(_COMPARED_COUNT)) - single
     return (rival, rough) if own < _BLIND * offered else (ladder, source)
+
+
+def with_wider_past(ladder: Ladder, source: Source) -> dict[int, float]:
+    """The ladder's scores, raised where the components that were left out predict the kept ones.
+
+    Otherwise further systems would stand in for those components.
+    """
+    sample, weight, winner = ladder.judge.sample, ladder.judge.weight, ladder.winner
+    if source.wider is None or sample.lags > 1:
+        return ladder.scores
+    rows = np.hstack([source.wider[sample.frames - 1], sample.raw_rows[:, sample.channels :]])
+    wide = replace(sample, raw_rows=rows)
+    judge = Judge(wide, weight, Prior.vague(rows.shape[1], sample.channels))
+    judge = judge.taught_by(judge.level(winner.labels), CAUTION_WITH_CLUSTERS)
+    offset = weight * (sample.log_scale - wide.log_scale)
+    return ladder.scores | {
+        count: max(ladder.scores[count], judge.score(judge.level(level.labels)) + offset)
+        for count, level in ladder.levels.items()
+        if count <= winner.count
+    }
 
 
 def _gain_a_row(source: Source, sample: Sample, level: Level, lags: int) -> float:

@@ -13,6 +13,7 @@ from statecut.kernels.densities import in_blocks
 
 # Of more channels than the rows can support, the leading principal components stand in.
 _FEW_CHANNELS, _MOST_CHANNELS, _ROWS_A_CHANNEL = 5, 24, 100
+_REGRESSORS_A_CHANNEL = 5
 _STRETCHES = 48
 _ROUGHNESS = 0.1
 _LEAST_CORRELATION = 0.3
@@ -27,10 +28,18 @@ class Sample:
     lags: int
 
     @cached_property
+    def _root(self) -> np.ndarray:
+        return whitening(self.raw_rows.T @ self.raw_rows / len(self.raw_rows))
+
+    @cached_property
     def rows(self) -> np.ndarray:
         """In coordinates where one fit to all of them leaves standard normal residuals."""
-        raw = self.raw_rows
-        return raw @ np.linalg.inv(whitening(raw.T @ raw / len(raw))).T
+        return self.raw_rows @ np.linalg.inv(self._root).T
+
+    @property
+    def log_scale(self) -> float:
+        """What the log-likelihood of `rows` exceeds that of `raw_rows` by."""
+        return len(self.frames) * np.log(self._root.diagonal()[-self.channels :]).sum()
 
     @cached_property
     def blocks(self) -> np.ndarray:
@@ -48,6 +57,7 @@ class Source:
     frames: np.ndarray
     usable: np.ndarray
     sequences: np.ndarray  # each frame's
+    wider: np.ndarray | None = None  # more components, if `frames` are only the leading ones
 
     @classmethod
     def of(cls, recording: Recording, rounding: np.ndarray) -> Self:
@@ -57,12 +67,13 @@ class Source:
         if np.count_nonzero(usable) < 2:
             raise ValueError("Too little data: at least three frames in a row must be present.")
         most = np.clip(np.count_nonzero(usable) // _ROWS_A_CHANNEL, _FEW_CHANNELS, _MOST_CHANNELS)
-        if frames.shape[1] > most:
-            some = np.flatnonzero(usable)[:: np.count_nonzero(usable) // 20_000 + 1]
-            lagged = frames[some].T @ frames[some - 1]  # in which white noise counts for nothing
-            values, vectors = np.linalg.eigh(lagged + lagged.T)
-            frames = frames @ vectors[:, np.argsort(np.abs(values))[-most:]]
-        return cls(frames, usable, np.cumsum(ages == 0))
+        if frames.shape[1] <= most:
+            return cls(frames, usable, np.cumsum(ages == 0))
+        some = np.flatnonzero(usable)[:: np.count_nonzero(usable) // 20_000 + 1]
+        lagged = frames[some].T @ frames[some - 1]  # in which white noise counts for nothing
+        values, vectors = np.linalg.eigh(lagged + lagged.T)
+        wider = frames @ vectors[:, np.argsort(np.abs(values))[-_REGRESSORS_A_CHANNEL * most :]]
+        return cls(wider[:, -most:].copy(), usable, np.cumsum(ages == 0), wider)
 
     def sample(self, most: int, lags: int) -> Sample:
         """All the usable rows, or about `most`: half evenly spread, half the most unusual."""

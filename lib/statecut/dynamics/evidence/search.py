@@ -10,7 +10,7 @@ from statecut.dynamics.channels import Channels
 from statecut.dynamics.evidence import occlusions
 from statecut.dynamics.evidence.counts import best_counts, charged_scores
 from statecut.dynamics.evidence.ladder import Ladder
-from statecut.dynamics.evidence.regressors import with_due_channels, with_due_lags
+from statecut.dynamics.evidence.regressors import with_due_channels, with_due_lags, with_wider_past
 from statecut.dynamics.evidence.sample import Source
 from statecut.dynamics.evidence.weight import reweighed
 from statecut.dynamics.switching.recording import Recording
@@ -80,6 +80,7 @@ def _cluster(
     if not stated_weight:
         ladder = reweighed(ladder, lambda weight: ladder_at(weight, lags))
     ladder.polish()
+    ladder.scores = with_wider_past(ladder, source)
 
     levels = dict(sorted(ladder.levels.items()))
     return Found(
