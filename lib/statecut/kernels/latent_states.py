@@ -6,7 +6,9 @@ row i + b and column i: LAPACK's lower band form, transposed.
 
 import numpy as np
 
-from statecut.kernels.jit import kernel
+from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.lanes import LANES, load, spread_double, store
+from statecut.kernels.tiles import aligned_zeros, whole_lanes
 from statecut.kernels.whiteners import LOG_TWO_PI
 
 _SURPRISE_LIMIT = 25.0  # squared deviations, beyond which a measurement is trusted less
@@ -15,7 +17,7 @@ _SURPRISE_LIMIT = 25.0  # squared deviations, beyond which a measurement is trus
 @kernel
 def _entries(size: int, reach: int) -> np.ndarray:
     """Where each of `reach` consecutive state entries lies in a row [x(t-1), ..., 1, x(t)]."""
-    entries = np.empty(reach, np.int64)
+    entries = np.empty(reach, np.uintp)
     for i in range(reach):
         back = reach // size - 1 - i // size
         entries[i] = i % size + ((back - 1) * size if back else reach - size + 1)
@@ -34,29 +36,38 @@ def add_dynamics(
         for i in range(reach):
             linear[first + i] -= precisions[at, entries[i], bias]
             for j in range(i, reach):
-                band[first + i, j - i] += precisions[at, entries[i], entries[j]]
+                band[np.uintp(first + i), np.uintp(j - i)] += precisions[at, entries[i], entries[j]]
+
+
+@inlined
+def _wrapped(place: int, reach: int) -> np.uintp:
+    return np.uintp(place - reach if place >= reach else place)
 
 
 @kernel
 def invert_band(band: np.ndarray) -> None:
     """Overwrite a banded Cholesky factor with the same band of the inverse (Takahashi's rule)."""
     count, reach = band.shape
-    factor, found = np.empty(reach), np.empty(reach)
+    # The inverse's latest rows and columns, whole, with entry i at i modulo `reach`.
+    recent = aligned_zeros(reach, whole_lanes(reach))
+    factor, found = np.empty(reach), aligned_zeros(1, whole_lanes(reach))[0]
     for i in range(count - 1, -1, -1):
-        span = min(reach, count - i)
-        for b in range(span):
-            factor[b], found[b] = band[i, b] / band[i, 0], 0.0
+        place, span, scale = i % reach, min(reach, count - i), 1 / band[i, 0]
+        factor[:] = 0.0
         for b in range(1, span):
-            own = factor[b] * band[i + b, 0]
-            for c in range(b + 1, span):
-                own += factor[c] * band[i + b, c - b]
-                found[c] -= factor[b] * band[i + b, c - b]
-            found[b] -= own
-        found[0] = 1 / band[i, 0] ** 2
+            factor[_wrapped(place + b, reach)] = -scale * band[i, b]
+        for column in range(0, reach, LANES):
+            own = spread_double(0.0)
+            for k in range(reach):
+                own += factor[k] * load(recent, (k, column))
+            store(found, column, own)
+        variance = scale * scale
+        for k in range(reach):
+            variance += factor[k] * found[k]
+            recent[place, k] = recent[k, place] = found[k]
+        band[i, 0] = recent[place, place] = variance
         for b in range(1, span):
-            found[0] -= factor[b] * found[b]
-        for b in range(span):
-            band[i, b] = found[b]
+            band[i, b] = found[_wrapped(place + b, reach)]
 
 
 @kernel
@@ -72,7 +83,9 @@ def row_moments(means: np.ndarray, band: np.ndarray, frames: np.ndarray, size: i
             own, mean = entries[i], means[first + i]
             moments[at, own, bias] = moments[at, bias, own] = mean
             for j in range(i, reach):
-                value = mean * means[first + j] + band[first + i, j - i]
+                value = (
+                    mean * means[np.uintp(first + j)] + band[np.uintp(first + i), np.uintp(j - i)]
+                )
                 moments[at, own, entries[j]] = moments[at, entries[j], own] = value
     return moments
 

@@ -235,10 +235,10 @@ class LatentReading:
     def _smooth(self, posteriors: np.ndarray) -> None:
         """q(states), given q(labels)."""
         (count, size, width), H, noise = self.model.whiteners.shape, self.model.H, self.model.noise
-        band = np.zeros((len(posteriors), size, width - 1))
+        sensed = np.zeros((len(H), size, width - 1))
         for offset in range(size):
-            sensed = H[:, offset:] * H[:, : size - offset] / noise[:, None]
-            band[:, : size - offset, offset] = self._seen @ sensed
+            sensed[:, : size - offset, offset] = H[:, offset:] * H[:, : size - offset]
+        band = (self._seen / noise @ sensed.reshape(len(H), -1)).reshape(-1, size, width - 1)
         band[~self._driven, :, 0] += 1 / _FIRST_VARIANCE
         band, linear = band.reshape(-1, width - 1), (self._values / noise @ H).reshape(-1)
         forms = systems.precisions(self.model.whiteners).reshape(count, -1)
