@@ -11,6 +11,7 @@ from statecut.kernels.kalman import Filtered, PaddedSystem, filter_block, smooth
 from statecut.kernels.tiles import padded
 
 _BLOCK_CELLS = 2**19  # of covariance: bounds a block's memory, and its time before Ctrl-C
+_FRAMES_WITH_GAPS = 1024  # each then has covariances of its own, which should stay in the cache
 
 
 class StateSpace(NamedTuple):
@@ -86,6 +87,8 @@ def _filter_blocks(
     mean, covariance = space.mean.copy(), padded(space.covariance)
     shapes = system.F.shape, system.R.shape, system.H.shape
     length = max(16, _BLOCK_CELLS // max(system.H.shape) ** 2)
+    if np.isnan(frames).any():
+        length = min(length, _FRAMES_WITH_GAPS)
     for start in range(0, len(frames), length):
         block = frames[start : start + length]
         count = len(block)
