@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
@@ -14,7 +15,7 @@ from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.preprocessing import KeypointAligner, SequencePCA
 from statecut.dynamics.sequences import Sequences, as_sequences
 
-_FEWEST_TO_REDUCE = 12
+_FEWEST_TO_REDUCE, _MOST_UNREDUCED = 12, 120
 _MOST_COMPONENTS = 24
 _FRAMES_A_COMPONENT = 40
 
@@ -28,7 +29,8 @@ class RecordingSegmenter(Model):
     align : whether to remove each frame's position, rotation and size, by `KeypointAligner`.
     anchors : the points to align by. Giving them turns `align` on.
     components : for `SequencePCA`, or None for no PCA. "auto" reduces standardised channels only
-        where they are many: to at most 24 components, and one for every 40 frames.
+        if they are over 120, or over 12 with under 40 frames for each: to at most 24
+        components, and one for every 40 frames.
     reading : options of `read_sequence` under which the data was read, kept for reading more.
     frame_rate : the data's, if it is known, kept for checking that other data has the same.
     """
@@ -81,9 +83,10 @@ class RecordingSegmenter(Model):
             return SequencePCA(self.components) if self.components else None
         if self.components != "auto":
             raise ValueError(f"components must be a number, None or 'auto': {self.components!r}.")
-        most = min(_MOST_COMPONENTS, max(2, int(given.lengths.sum()) // _FRAMES_A_COMPONENT))
-        is_wide = given.n_channels > max(most, _FEWEST_TO_REDUCE)
-        return SequencePCA(most, standardise=True) if is_wide else None
+        bearable = max(2, int(given.lengths.sum()) // _FRAMES_A_COMPONENT)
+        if given.n_channels <= np.clip(bearable, _FEWEST_TO_REDUCE, _MOST_UNREDUCED):
+            return None
+        return SequencePCA(min(bearable, _MOST_COMPONENTS), standardise=True)
 
     def _chosen(self, sequence: Any) -> Any:
         names = self.channel_names_
