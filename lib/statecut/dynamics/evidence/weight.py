@@ -12,7 +12,8 @@ _FRAMES_AT_FULL_WEIGHT = 25  # an interval of a stated length counts as this man
 _LEAST_WEIGHT = 1e-3
 _SPAN, _WEIGHED_SPAN = 24, 6  # rows summed into one gradient: at least so many, and so heavy
 _CHANCE_EXCESS = 1.2
-_COARSE_COUNT = 8
+_COARSE_COUNT, _COARSER_COUNT = 8, 4
+_PATCHES_SHARE = 0.1  # half of many true systems add more, even if they are close
 _MARGIN = 1.7  # for the repetition that outlasts a span
 _LIGHTENINGS = 3
 _SETTLED = 0.8  # a due weight over this share of the present one is not worth starting again for
@@ -35,9 +36,17 @@ def excess_at(ladder: Ladder, finest: int = FINEST_LEVEL) -> tuple[float, float]
 
 
 def reweighed(ladder: Ladder, ladder_at: Callable[[float], Ladder]) -> Ladder:
-    """From full weight, lighten the frames until the evidence is as sure as it should be."""
+    """From full weight, lighten the frames until the evidence is as sure as it should be.
+
+    Many small clusters soak the excess up, so once there is any, a coarse level measures it.
+    Measurement noise hides more of it, and then only a coarser level still shows it.
+    """
+    is_hidden = _mean_excess(ladder, FINEST_LEVEL) <= _CHANCE_EXCESS
+    if is_hidden and not _is_patched(ladder):
+        return ladder
     for _ in range(_LIGHTENINGS):
-        due = _due_weight(ladder)
+        excess = _mean_excess(ladder, _COARSER_COUNT if is_hidden else _COARSE_COUNT)
+        due = max(1 / (excess * min(excess, _MARGIN)), _LEAST_WEIGHT)
         if due > _SETTLED * ladder.judge.weight:
             break
         ladder = ladder_at(due)
@@ -46,15 +55,15 @@ def reweighed(ladder: Ladder, ladder_at: Callable[[float], Ladder]) -> Ladder:
     return ladder
 
 
-def _due_weight(ladder: Ladder) -> float:
-    """1 where the systems explain the frames. Otherwise, less by the evidence's overdispersion.
+def _mean_excess(ladder: Ladder, finest: int) -> float:
+    return max(float(np.maximum(excess_at(ladder, finest), 1).mean()), _CHANCE_EXCESS)
 
-    Many small clusters soak the excess up, so once there is any, a coarse level measures it.
-    """
-    if ladder.judge.weight == 1 and np.maximum(excess_at(ladder), 1).mean() < _CHANCE_EXCESS:
-        return 1.0
-    excess = max(np.maximum(excess_at(ladder, _COARSE_COUNT), 1).mean(), _CHANCE_EXCESS)
-    return float(max(1 / (excess * min(excess, _MARGIN)), _LEAST_WEIGHT))
+
+def _is_patched(ladder: Ladder) -> bool:
+    """Whether the winner has many systems, half of which add little, as phases of a motion do."""
+    count = ladder.winner.count
+    added = ladder.scores[count] - ladder.scores[max(count // 2, 1)]
+    return count > _COARSE_COUNT and added < _PATCHES_SHARE * ladder.gain
 
 
 def _is_drowned(ladder: Ladder) -> bool:
