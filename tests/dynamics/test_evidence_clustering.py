@@ -3,10 +3,22 @@ import pytest
 from scipy.cluster.hierarchy import is_monotonic, is_valid_linkage
 from scipy.ndimage import gaussian_filter1d
 
-from statecut import DynamicsClustering
+from statecut import DynamicsClustering, HybridSystem
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.evidence.counts import best_counts
+from statecut.dynamics.evidence.derived import without_derived
 from statecut.dynamics.scoring import matched_accuracy
+
+
+def gaits(seed, noise):
+    """Four cycles of four harmonics, which no linear system of one lag explains."""
+    rng, labels = np.random.default_rng(seed), np.tile(np.arange(4), 2).repeat(400)
+    phases = np.cumsum(2 * np.pi / rng.uniform(30, 60, 4)[labels])
+    harmonics = np.arange(1, 5)[:, None]
+    sizes, shifts = rng.normal(size=(4, 4, 4)) / harmonics, rng.uniform(0, 7, (4, 4, 4))
+    waves = sizes[labels] * np.sin(phases[:, None, None] * harmonics + shifts[labels])
+    frames = 2 * rng.normal(size=(4, 4))[labels] + waves.sum(axis=1)
+    return frames + noise * rng.normal(size=frames.shape), labels
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +100,31 @@ def test_systems_do_not_stand_in_for_components_that_were_left_out():
     found = DynamicsClustering().fit(made.sequence)
     assert found.candidates_[0] == 6
     assert matched_accuracy(made.labels, found.labels_at(6)) > 0.97
+
+
+def test_sensor_noise_does_not_cut_gaits_into_their_phases():
+    frames, labels = gaits(0, noise=0.03)
+    found = DynamicsClustering().fit(frames)
+    assert matched_accuracy(labels, found.labels_at(found.candidates_[0])) > 0.95
+
+
+@pytest.mark.parametrize("orders", [1, 2])
+def test_columns_of_velocity_and_acceleration_leave_the_labels_as_they_were(orders):
+    made = switching_rotations(2000, 4, 3, random_state=1)
+    columns = [made.sequence]
+    for _ in range(orders):
+        columns.append(np.gradient(columns[-1], axis=0))
+    plain, found = (DynamicsClustering().fit(np.hstack(own)) for own in (columns[:1], columns))
+    assert found.candidates_[0] == plain.candidates_[0]
+    assert matched_accuracy(plain.labels_at(4), found.labels_at(4)) > 0.995
+
+
+def test_points_that_move_together_are_not_taken_for_derived():
+    pose = switching_rotations(2000, 4, 6, random_state=0).sequence
+    frames = pose + 100 * np.random.default_rng(0).normal(size=(2000, 1)).cumsum(axis=0)
+    assert without_derived(frames / frames.std(axis=0), np.arange(2000) > 0).shape == frames.shape
+
+
+def test_a_jump_between_regimes_does_not_take_one_of_the_systems_asked_for():
+    frames, labels = gaits(0, noise=0.01)
+    assert matched_accuracy(labels, HybridSystem(4).fit_predict(frames)) > 0.95

@@ -10,18 +10,15 @@ from statecut.core.threads import map_threads
 from statecut.dynamics.channels import Channels
 from statecut.dynamics.evidence.completion import whole_steps
 from statecut.dynamics.generation import gap_lengths
-from statecut.dynamics.switching.automaton import Automaton
-from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import lag_count, precisions
-from statecut.dynamics.switching.training import run_em
+from statecut.dynamics.switching.training import trial_fit
 from statecut.kernels.gaps import gap_equations
 from statecut.kernels.statistics import lagged_rows
 
 _ENOUGH_SHARE = 0.85
 _SHORT_GAP, _LONGEST_GAP = 10, 300  # frames; a longer filling would only repeat the first guess
 _LEAST_NOISE = 0.5
-_ITERATIONS, _TOLERANCE = 10, 1e-3
 _CELLS_AT_ONCE, _FEWEST_FRAMES = 1_000_000, 50  # a band has up to frames × channels² for each lag
 _VAGUE_PRECISION = 1e-2  # for a value that is in no row
 _JITTER = 1e-12
@@ -42,11 +39,7 @@ def filled(
     recording: Recording, channels: Channels, labels: np.ndarray, lags: int, weight: float
 ) -> Recording:
     """With draws for its occlusions, under the systems that a little EM makes of these labels."""
-    count = labels.max() + 1
-    model, prior = ObservedSystems.from_labels(recording, labels, count, lags, weight, channels)
-    automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
-    reading = model.read(recording, automaton, weight, channels.rounding)
-    automaton, _ = run_em(reading, automaton, prior, recording.bounds, _ITERATIONS, _TOLERANCE)
+    reading, automaton = trial_fit(recording, channels, labels, lags, weight)
     labels = automaton.best_path(reading.emissions()[0], recording.bounds)
 
     lasts, whiteners = _occlusions(recording.frames), reading.model.whiteners

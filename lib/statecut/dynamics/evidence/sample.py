@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from statecut.dynamics.evidence.completion import mostly_complete, whole_steps
+from statecut.dynamics.evidence.derived import without_derived
 from statecut.dynamics.prior import whitening
 from statecut.dynamics.switching.recording import Recording
 from statecut.kernels.densities import in_blocks
@@ -60,12 +61,14 @@ class Source:
     wider: np.ndarray | None = None  # more components, if `frames` are only the leading ones
 
     @classmethod
-    def of(cls, recording: Recording, rounding: np.ndarray) -> Self:
+    def of(cls, recording: Recording, rounding: np.ndarray, one_lag: bool) -> Self:
         ages = recording.ages
         frames = mostly_complete(_dithered(recording.frames, rounding), ages)
         usable = whole_steps(np.isnan(frames).any(axis=1), ages)
         if np.count_nonzero(usable) < 2:
             raise ValueError("Too little data: at least three frames in a row must be present.")
+        if not one_lag:  # with which a velocity has something to tell
+            frames = without_derived(frames, usable)
         most = np.clip(np.count_nonzero(usable) // _ROWS_A_CHANNEL, _FEW_CHANNELS, _MOST_CHANNELS)
         if frames.shape[1] <= most:
             return cls(frames, usable, np.cumsum(ages == 0))

@@ -72,7 +72,7 @@ def _cluster(
     def ladder_at(weight: float, lags: int) -> Ladder:
         return Ladder(source.sample(_rows_at(weight, wanted), lags), weight, wanted)
 
-    source = Source.of(recording, rounding)
+    source = Source.of(recording, rounding, one_lag)
     ladder, source = with_due_channels(ladder_at(stated_weight or 1.0, 1), source)
     if not one_lag:
         ladder, source = with_due_lags(ladder, source)

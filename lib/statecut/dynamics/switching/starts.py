@@ -8,10 +8,12 @@ import pandas as pd
 
 from statecut.dynamics.channels import Channels
 from statecut.dynamics.evidence.counts import best_counts
-from statecut.dynamics.evidence.search import cluster_by_evidence
+from statecut.dynamics.evidence.search import Found, cluster_by_evidence
 from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.training import trial_fit
 
 _RANDOM_INTERVAL = 10
+_GLITCH_FRAMES, _GLITCH_SHARE, _MOST_GLITCHES = 6, 0.03, 4
 
 
 class Start(NamedTuple):
@@ -37,8 +39,32 @@ def from_clustering(
             f"{count}. The model has {count}.",
             stacklevel=4,
         )
+
+    def likelihood(labels: np.ndarray) -> float:
+        reading, automaton = trial_fit(recording, channels, labels, found.lags, found.weight)
+        return automaton.infer(reading.emissions()[0], recording.bounds)[0]
+
     labels = found.joined_labels(count, len(recording.frames))
+    if wanted and (rival := _without_glitches(found, count, len(labels))) is not None:
+        labels = max(labels, rival, key=likelihood)
     return Start(labels, count, found.weight, found.scores, found.lags)
+
+
+def _without_glitches(found: Found, count: int, frames: int) -> np.ndarray | None:
+    """If a few jumps have taken one of the systems, a finer level's labels with theirs unknown.
+
+    The clustering has no notion of an outlier. EM has, and may put that system to better use.
+    """
+    for finer in range(count, min(count + _MOST_GLITCHES, max(found.labels)) + 1):
+        labels = found.labels[finer]
+        sizes, firsts = np.bincount(labels), labels[np.diff(labels, prepend=-1) != 0]
+        kept = sizes > np.minimum(_GLITCH_FRAMES * np.bincount(firsts), _GLITCH_SHARE * len(labels))
+        if kept.all():
+            break
+        if kept.sum() == count:
+            numbers = np.r_[np.where(kept, kept.cumsum() - 1, -1), -1]
+            return numbers[found.joined_labels(finer, frames)]
+    return None
 
 
 def at_random(frames: int, wanted: int | None, weight: float, random_state: Any) -> Start:

@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from statecut.core.progress import progress
+from statecut.dynamics.channels import Channels
 from statecut.dynamics.prior import Prior
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.latent import LatentReading
-from statecut.dynamics.switching.observed import ObservedReading
+from statecut.dynamics.switching.observed import ObservedReading, ObservedSystems
+from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import log_prior
+
+_TRIAL_ITERATIONS, _TRIAL_TOLERANCE = 10, 1e-3
 
 
 class History(NamedTuple):
@@ -48,3 +52,15 @@ def run_em(
             if abs(gain) < tolerance:
                 return automaton, History(np.array(objectives), "converged")
     return automaton, History(np.array(objectives), "max_iter")
+
+
+def trial_fit(
+    recording: Recording, channels: Channels, labels: np.ndarray, lags: int, weight: float
+) -> tuple[ObservedReading, Automaton]:
+    """A little EM from these labels, with geometric durations and no latent state."""
+    count = labels.max() + 1
+    model, prior = ObservedSystems.from_labels(recording, labels, count, lags, weight, channels)
+    automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
+    reading = model.read(recording, automaton, weight, channels.rounding)
+    settings = recording.bounds, _TRIAL_ITERATIONS, _TRIAL_TOLERANCE
+    return reading, run_em(reading, automaton, prior, *settings)[0]
