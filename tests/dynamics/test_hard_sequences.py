@@ -38,6 +38,24 @@ def test_identical_frames_inside_a_signal(clean):
     assert matched_accuracy(clean, np.delete(labels, np.s_[700:750])) > 0.99
 
 
+def test_a_tracker_that_often_freezes(clean):
+    shown = np.maximum.accumulate(np.arange(1500) * (np.random.default_rng(0).random(1500) > 0.2))
+    with pytest.warns(UserWarning, match="taken as missing"):
+        assert matched_accuracy(clean, segment(FRAMES[shown], 3)) > 0.97
+
+
+def test_frames_that_are_mostly_copies_are_named():
+    with pytest.warns(UserWarning, match="50% of the frames are copies"):
+        segment(FRAMES.repeat(2, axis=0))
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_repeats_from_rounding_are_signal(channels):
+    frames = np.round(FRAMES[:, :channels] / FRAMES[:, :channels].std(axis=0) * 4)
+    assert (np.diff(frames, axis=0) == 0).all(axis=1).mean() > 0.1
+    assert not HybridSystem(2).fit(frames).fitted_.channels.skip_repeats
+
+
 @pytest.mark.parametrize("extra", [np.full(1500, 7.0), FRAMES[:, 0], FRAMES @ [1, -2, 0] + 3])
 def test_a_constant_or_copied_channel(clean, extra):
     np.testing.assert_array_equal(segment(np.column_stack([extra, FRAMES])[:, [1, 0, 2, 3]]), clean)

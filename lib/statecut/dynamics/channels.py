@@ -41,7 +41,7 @@ class Channels:
             )
         frames = np.concatenate(given.arrays)
         repeated = repeated_frames(frames)
-        skip_repeats = repeats_are_faults(repeated)
+        skip_repeats = repeats_are_faults(frames, repeated)
         if skip_repeats:
             frames[repeated] = np.nan
         columns = np.ascontiguousarray(frames.T)
