@@ -128,3 +128,11 @@ def test_points_that_move_together_are_not_taken_for_derived():
 def test_a_jump_between_regimes_does_not_take_one_of_the_systems_asked_for():
     frames, labels = gaits(0, noise=0.01)
     assert matched_accuracy(labels, HybridSystem(4).fit_predict(frames)) > 0.95
+
+
+def test_a_channel_that_is_seen_only_where_nothing_is_clustered(made):
+    frames = made.sequence[:500].copy()
+    frames[:, 0] = np.nan
+    found = DynamicsClustering().fit([frames, made.sequence[600:601], made.sequence[700:701]])
+    assert np.isfinite(list(found.errors_.values())).all()
+    assert found.errors_[4] < found.errors_[1]

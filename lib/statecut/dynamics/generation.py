@@ -15,7 +15,7 @@ def hold_over_gaps(frames: np.ndarray) -> np.ndarray:
     """Each missing value replaced by the channel's last known one, to start free runs from."""
     if not np.isnan(frames).any():
         return frames
-    return np.array(pd.DataFrame(frames).ffill().bfill(), order="C")
+    return np.array(pd.DataFrame(frames).ffill().bfill().fillna(0), order="C")
 
 
 def gap_lengths(values: np.ndarray) -> np.ndarray:

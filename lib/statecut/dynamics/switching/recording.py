@@ -40,5 +40,6 @@ class Recording:
 
 
 def interpolated(frames: np.ndarray) -> np.ndarray:
-    """With straight lines across the gaps. Only ever a starting point."""
-    return np.column_stack([bridge_short_gaps(channel, len(channel)) for channel in frames.T])
+    """With straight lines across the gaps, and 0 for a channel never seen. Only a start."""
+    bridged = [bridge_short_gaps(channel, len(channel)) for channel in frames.T]
+    return np.nan_to_num(np.column_stack(bridged), copy=False)
