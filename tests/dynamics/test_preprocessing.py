@@ -61,6 +61,18 @@ def test_lost_points_stay_lost_and_leave_the_others_aligned():
     assert_allclose(aligned[0, 2:], aligned[1, 2:], atol=1e-9)
 
 
+@pytest.mark.parametrize(("dimensions", "scale"), [(2, True), (2, False), (3, True)])
+def test_a_lost_anchor_does_not_make_the_other_points_jump(dimensions, scale):
+    rng = np.random.default_rng(0)
+    bends = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 8 * dimensions))
+    frames = 30 * rng.normal(size=8 * dimensions) + 2 * bends + 0.01 * rng.normal(size=bends.shape)
+    lost = (rng.random((600, 8)) < 0.08).repeat(dimensions, axis=1)
+    aligner = KeypointAligner(scale=scale, dimensions=dimensions)
+    aligned = aligner.fit_transform(np.where(lost, np.nan, frames))
+    assert_array_equal(np.isnan(aligned), lost)
+    assert np.nanstd(aligned - aligner.transform(frames)) < 0.05
+
+
 def test_the_eye_corners_become_exactly_constant_and_other_channels_pass_through():
     track = eye_track().assign(pupil=np.arange(4800.0))
     aligned = KeypointAligner(EYE_CORNERS).fit_transform(track)

@@ -1,13 +1,19 @@
 """Tracked points: telling which channels are their coordinates, and aligning their shapes."""
 
 import re
+from itertools import combinations
 
 import numpy as np
+
+from statecut.dynamics.gaussian_gaps import fill_gaps, gaussian_with_gaps
 
 # An axis letter standing alone (nose_x, x_12, X3, nose.X), or else ending the name (lhx, noseX).
 _AXIS_PATTERNS = (re.compile(r"(?<![^\W\d_])[xyzXYZ](?![^\W\d_])"), re.compile(r"[xyzXYZ]$"))
 _TEMPLATE_FRAMES = 1000
 _TEMPLATE_ROUNDS = 5
+_SHAPE_ROUNDS = 3
+_MANY_ANCHORS = 200  # among more, a lost one hardly moves the rest
+_SHAPE_RIDGE, _FREE_MOTION = 1e-3, 1e3  # times the mean variance
 
 
 def find_keypoints(names: list[str]) -> dict[str, list[int]]:
@@ -77,6 +83,54 @@ def mean_shape(shapes: np.ndarray) -> np.ndarray:
     if template.shape == (2, 2):
         return np.array([[-0.5, 0], [0.5, 0]]) * np.linalg.norm(template[1] - template[0])
     return template
+
+
+def shape_covariance(shapes: np.ndarray, template: np.ndarray, scale: bool) -> np.ndarray:
+    """Of the aligned shapes' coordinates, in the order of `template.ravel()`, unless many."""
+    if len(template) > _MANY_ANCHORS:
+        return np.zeros((0, 0))
+    shapes = shapes[(~np.isnan(shapes).any(axis=2)).sum(axis=1) >= shapes.shape[2]]
+    shapes = shapes[:: len(shapes) // _TEMPLATE_FRAMES + 1]
+    aligned = align(shapes, shapes, template, scale)
+    for _ in range(_SHAPE_ROUNDS):
+        covariance = gaussian_with_gaps(aligned.reshape(len(shapes), -1))[1]
+        aligned = realign(aligned, np.arange(len(template)), template, covariance, scale)
+    return covariance
+
+
+def realign(
+    points: np.ndarray,
+    anchors: np.ndarray,
+    template: np.ndarray,
+    covariance: np.ndarray,
+    scale: bool,
+) -> np.ndarray:
+    """Aligned `points` again, with each lost anchor where the others' shape suggests that it is.
+
+    Aligning by the others alone makes every point jump when an anchor is lost or found.
+    """
+    changes = (points[:, anchors] - template).reshape(len(points), -1)
+    gapped = np.isnan(changes).any(axis=1) & ~np.isnan(changes).all(axis=1)
+    if not gapped.any() or not covariance.any():
+        return points
+    changes, motions = changes[gapped], _motions(np.nan_to_num(template), scale)
+    # The first alignment was off by some small motion, which must not pass for a change of shape.
+    doubt = _SHAPE_RIDGE * np.eye(template.size) + _FREE_MOTION * motions.T @ motions
+    for rows, _, filled, _ in fill_gaps(changes, covariance + covariance.diagonal().mean() * doubt):
+        changes[rows] = filled
+    result = points.copy()
+    whole = template + changes.reshape(-1, *template.shape)
+    result[gapped] = align(points[gapped], whole, template, scale)
+    return result
+
+
+def _motions(shape: np.ndarray, scale: bool) -> np.ndarray:
+    """The directions, of unit length, in which shifting, turning and scaling move a shape."""
+    axes = np.eye(shape.shape[1])
+    turns = [shape @ (np.outer(a, b) - np.outer(b, a)) for a, b in combinations(axes, 2)]
+    shifts = [np.broadcast_to(axis, shape.shape) for axis in axes]
+    motions = np.reshape([*shifts, *turns, *[shape] * scale], (-1, shape.size))
+    return motions / (np.linalg.norm(motions, axis=1, keepdims=True) + 1e-300)
 
 
 def _best_rotations(cross: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
 from statecut.dynamics.gaussian_gaps import fill_gaps, gaussian_with_gaps
-from statecut.dynamics.keypoints import align, find_keypoints, mean_shape
+from statecut.dynamics.keypoints import align, find_keypoints, mean_shape, realign, shape_covariance
 from statecut.dynamics.sequences import as_sequences, varying_channels
 
 _BLOCK_FRAMES = 4096  # keeps temporary arrays in the cache
@@ -82,13 +82,17 @@ class KeypointAligner(_SequenceTransformer):
         points = self._points(frames.shape[1], names)
         channels = np.array(list(points.values()))
         anchors = self._anchor_numbers(list(points), channels.shape[1])
-        template = mean_shape(frames[:, channels[anchors]])
+        shapes = frames[:, channels[anchors]]
+        template = mean_shape(shapes)
+        self.shape_covariance_ = shape_covariance(shapes, template, self.scale)
         self.point_names_, self.point_channels_ = list(points), channels
         self.anchors_, self.template_ = anchors, template
 
     def _transform(self, frames: np.ndarray) -> np.ndarray:
         points = frames[:, self.point_channels_]
         aligned = align(points, points[:, self.anchors_], self.template_, self.scale)
+        shape = self.template_, self.shape_covariance_
+        aligned = realign(aligned, self.anchors_, *shape, self.scale)
         if self.template_.shape == (2, 2):  # constant, not rounding noise for a model to magnify
             fixed = slice(0 if self.scale else 1, 2)
             lost = np.isnan(aligned[:, self.anchors_, fixed])
