@@ -11,7 +11,7 @@ from statecut.dynamics.gaussian_gaps import fill_gaps, gaussian_with_gaps
 _AXIS_PATTERNS = (re.compile(r"(?<![^\W\d_])[xyzXYZ](?![^\W\d_])"), re.compile(r"[xyzXYZ]$"))
 _TEMPLATE_FRAMES = 1000
 _TEMPLATE_ROUNDS = 5
-_SHAPE_ROUNDS = 3
+_REALIGNMENTS = 2
 _MANY_ANCHORS = 200  # among more, a lost one hardly moves the rest
 _SHAPE_RIDGE, _FREE_MOTION = 1e-3, 1e3  # times the mean variance
 
@@ -92,10 +92,13 @@ def shape_covariance(shapes: np.ndarray, template: np.ndarray, scale: bool) -> n
     shapes = shapes[(~np.isnan(shapes).any(axis=2)).sum(axis=1) >= shapes.shape[2]]
     shapes = shapes[:: len(shapes) // _TEMPLATE_FRAMES + 1]
     aligned = align(shapes, shapes, template, scale)
-    for _ in range(_SHAPE_ROUNDS):
-        covariance = gaussian_with_gaps(aligned.reshape(len(shapes), -1))[1]
-        aligned = realign(aligned, np.arange(len(template)), template, covariance, scale)
-    return covariance
+
+    def covariance() -> np.ndarray:
+        return gaussian_with_gaps(aligned.reshape(len(shapes), -1))[1]
+
+    for _ in range(_REALIGNMENTS if np.isnan(aligned).any() else 0):
+        aligned = realign(aligned, np.arange(len(template)), template, covariance(), scale)
+    return covariance()
 
 
 def realign(

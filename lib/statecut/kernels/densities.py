@@ -7,8 +7,8 @@ so a system is given up as soon as it is too poor to matter, and an upper bound 
 import numpy as np
 
 from statecut.kernels.jit import kernel
-from statecut.kernels.lanes import LANES, larger, load, spread_double, store, where_less
-from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product
+from statecut.kernels.lanes import LANES, larger, load, scatter, spread_double, store, where_less
+from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product, whole_tiles
 from statecut.kernels.whiteners import log_normaliser
 
 
@@ -20,7 +20,7 @@ def tiled(whiteners: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, np.n
     from collapsing on repeated values.
     """
     systems, channels, width = whiteners.shape
-    height = channels + -channels % TILE_ROWS
+    height = whole_tiles(channels)
     stacked, normalisers = np.zeros((systems * height, width)), np.empty(systems)
     for k in range(systems):
         normalisers[k] = log_normaliser(whiteners[k])
@@ -73,8 +73,6 @@ def log_densities(
             store(found, k, own)
             bar = larger(bar, own - margin)
         for k in range(count):
-            for lane in range(LANES):  # a fixed length unrolls
-                if start + lane < len(densities):
-                    densities[start + lane, k] = found[k, lane]
+            scatter(densities, (start, k), count, len(densities) - start, load(found, k))
             if found[k, LANES - 1] > found[first, LANES - 1]:
                 first = k

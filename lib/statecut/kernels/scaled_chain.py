@@ -27,7 +27,7 @@ from statecut.kernels.lanes import (
     sum_of,
     where_less,
 )
-from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product
+from statecut.kernels.tiles import TILE_ROWS, aligned_zeros, tile_product, whole_tiles
 
 _STEPS = 250  # of each lane in a chunk, which the cache should hold
 _CHUNK = _STEPS * LANES
@@ -186,7 +186,7 @@ def scaled_forward_backward(
 ) -> float:
     """`dense_chain.forward_backward`, for the logs of (initial, final, emission) weights."""
     frames, states = posteriors.shape
-    height, chunks = states + -states % TILE_ROWS, -(-frames // _CHUNK)
+    height, chunks = whole_tiles(states), -(-frames // _CHUNK)
     matrices = np.zeros((3, height, states))
     leaving, arriving, pairs = matrices[0], matrices[1], matrices[2]
     for i in range(states):

@@ -27,6 +27,12 @@ def whole_lanes(count: int) -> int:
     return count + -count % LANES
 
 
+@inlined
+def whole_tiles(rows: int) -> int:
+    """`rows`, rounded up to a multiple of TILE_ROWS."""
+    return rows + -rows % TILE_ROWS
+
+
 @kernel
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     """A matrix that starts on a cache line: lanes that straddle two take twice as long."""

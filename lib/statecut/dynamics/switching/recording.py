@@ -29,10 +29,8 @@ class Recording:
     def spans(self, work_a_frame: int) -> list[slice]:
         """Runs of frames to share among threads. They do not depend on how many there are."""
         count = len(self.frames)
-        tasks = (
-            min(count * (work_a_frame + _HANDLING) // _WORK_PER_TASK // 2 * 2, _MOST_TASKS, count)
-            or 1
-        )
+        pairs = count * (work_a_frame + _HANDLING) // _WORK_PER_TASK // 2
+        tasks = min(2 * pairs, _MOST_TASKS, count) or 1
         return [slice(*ends) for ends in pairwise(i * count // tasks for i in range(tasks + 1))]
 
     def split(self, joined: np.ndarray) -> list[np.ndarray]:
