@@ -18,7 +18,7 @@ STATES = 3, 10, 30, 100
 
 
 def sticky_chain(states: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Weak evidence, so that no state can ever be ruled out: the slowest case for our kernels."""
+    """Weak evidence, so that no state can ever be ruled out."""
     rng = np.random.default_rng(states)
     transitions = 0.9 * np.eye(states) + 0.1 * rng.dirichlet(np.full(states, 5.0), states)
     truth = rng.integers(states, size=FRAMES // 10).repeat(10)
