@@ -9,7 +9,7 @@ from harness import Row, best_seconds
 from hmmlearn import _hmmc
 
 from statecut.core.threads import serial_blas
-from statecut.kernels import dense_chain
+from statecut.kernels.chains import dense_chain
 
 jax.config.update("jax_enable_x64", True)
 

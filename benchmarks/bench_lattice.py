@@ -12,9 +12,9 @@ from statecut.core.threads import serial_blas
 from statecut.datasets.clutter import paste_on_clutter
 from statecut.datasets.face_protocol import jittered_views
 from statecut.datasets.orl import orl_faces
-from statecut.lattice.gaussians import Features, Gaussians
 from statecut.lattice.images import Units
-from statecut.lattice.inference import Alignments, Gallery
+from statecut.lattice.model.gaussians import Features, Gaussians
+from statecut.lattice.model.inference import Alignments, Gallery
 
 _SWEEP_FLOP = 1.6e6  # the dense products of one sweep at 64 × 64 pixels and 32 × 32 states
 

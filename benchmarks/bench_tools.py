@@ -24,7 +24,7 @@ statecut.HybridSystem().fit(signal).predict(signal)
 """
 RECOGNISE = """
 import statecut
-from statecut.lattice.cross_validation import held_out_probabilities
+from statecut.lattice.recognition.cross_validation import held_out_probabilities
 images, labels = statecut.read_images({0!r})
 held_out_probabilities(statecut.LatticeClassifier(), images, labels, 5)
 statecut.LatticeClassifier().fit(images, labels)

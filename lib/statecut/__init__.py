@@ -6,12 +6,12 @@ from typing import Any
 # Names load on first use, so that a program pays only for the half that it needs.
 _HOMES = {
     "DynamicsClustering": "dynamics.clustering",
-    "EmbeddedHMM": "lattice.embedded",
+    "EmbeddedHMM": "lattice.baselines.embedded",
     "HybridSystem": "dynamics.hybrid",
-    "LatticeClassifier": "lattice.classifier",
-    "LatticeHMM": "lattice.hmm",
-    "LinearSystem": "dynamics.system",
-    "PixelGaussian": "lattice.gaussian",
+    "LatticeClassifier": "lattice.recognition.classifier",
+    "LatticeHMM": "lattice.model.hmm",
+    "LinearSystem": "dynamics.linear.system",
+    "PixelGaussian": "lattice.baselines.pixel_gaussian",
     "limit_threads": "core.threads",
     "load": "core.saving",
     "read_images": "datasets.image_files",

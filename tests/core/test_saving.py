@@ -120,8 +120,8 @@ def test_a_newer_file_asks_for_an_upgrade(saved):
     [
         "pathlib.Path",
         "statecut.reports.planning.Run",
-        "statecut.dynamics.system.as_sequences",
-        "statecut.dynamics.system.Model",
+        "statecut.dynamics.linear.system.as_sequences",
+        "statecut.dynamics.linear.system.Model",
     ],
 )
 def test_only_model_classes_are_built(saved, name):
@@ -150,10 +150,10 @@ def test_an_argument_that_a_file_predates_takes_its_default(tmp_path):
     "model",
     [
         [1, 2],
-        {"object": ["statecut.dynamics.system.LinearSystem", {}]},
+        {"object": ["statecut.dynamics.linear.system.LinearSystem", {}]},
         {"object": ["statecut.dynamics.hybrid.HybridSystem", {}]},
-        {"object": ["statecut.dynamics.system.LinearSystem", {"F": 1, "save": 1}]},
-        {"object": ["statecut.dynamics.system.LinearSystem", {"F": 1, "__class__": 1}]},
+        {"object": ["statecut.dynamics.linear.system.LinearSystem", {"F": 1, "save": 1}]},
+        {"object": ["statecut.dynamics.linear.system.LinearSystem", {"F": 1, "__class__": 1}]},
         {"object_array": [[10**30], []]},
         {"array": 99},
         {"same_as": 0},

@@ -10,8 +10,8 @@ import pytest
 from statecut import DynamicsClustering, HybridSystem
 from statecut.core.threads import limit_threads
 from statecut.datasets.simulated_motion import settling_systems, switching_rotations
+from statecut.dynamics.preprocessing.spikes import without_spikes
 from statecut.dynamics.scoring import matched_accuracy
-from statecut.dynamics.spikes import without_spikes
 
 MADE = switching_rotations(1500, 3, 3, random_state=5)
 FRAMES, TRUTH = MADE.sequence, MADE.labels

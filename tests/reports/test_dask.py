@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from statecut import HybridSystem, LatticeClassifier, LatticeHMM
 from statecut.datasets.orl import orl_faces
 from statecut.datasets.simulated_motion import switching_rotations
-from statecut.lattice.cross_validation import held_out_probabilities
+from statecut.lattice.recognition.cross_validation import held_out_probabilities
 from statecut.reports.runner import run_notebooks
 
 

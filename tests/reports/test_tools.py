@@ -13,7 +13,7 @@ from statecut.datasets.orl import orl_faces
 from statecut.datasets.recordings import read_recordings
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.segmenter import RecordingSegmenter, load_segmenter
-from statecut.lattice.cross_validation import deal_folds
+from statecut.lattice.recognition.cross_validation import deal_folds
 from statecut.reports.catalogue import shipped_notebooks
 from statecut.reports.csv_files import write_csv
 from statecut.reports.runner import run_notebooks

@@ -10,7 +10,7 @@ from typing import Any
 
 from statecut.core.files import natural_order
 from statecut.datasets.sequence_files import SUFFIXES, read_recording
-from statecut.datasets.tables.recording import Recording
+from statecut.datasets.sequence_files.recording import Recording
 
 
 def read_recordings(

@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist
 from scipy.stats import ortho_group
 
 from statecut.core.validation import check_count
-from statecut.dynamics.system import LinearSystem
-from statecut.kernels.kalman import run_system
+from statecut.dynamics.linear.system import LinearSystem
+from statecut.kernels.dynamics.kalman import run_system
 
 
 class Simulation(NamedTuple):

@@ -9,14 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
 from statecut.core.validation import check_count
-from statecut.dynamics.evidence.counts import best_counts
-from statecut.dynamics.evidence.levels import EvidenceLevels
-from statecut.dynamics.evidence.weight import stated_weight
-from statecut.dynamics.generation import generate_intervals
-from statecut.dynamics.identification import Constraint
-from statecut.dynamics.paper_clustering import PaperLevels, cluster_as_published
+from statecut.dynamics.linear.generation import generate_intervals
+from statecut.dynamics.linear.identification import Constraint
+from statecut.dynamics.linear.system import LinearSystem
+from statecut.dynamics.paper.clustering import PaperLevels, cluster_as_published
+from statecut.dynamics.search.counts import best_counts
+from statecut.dynamics.search.levels import EvidenceLevels
+from statecut.dynamics.search.weight import stated_weight
 from statecut.dynamics.sequences import as_sequences
-from statecut.dynamics.system import LinearSystem
 
 
 class DynamicsClustering(Model):

@@ -12,12 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from statecut.core.model import Model
 from statecut.core.threads import map_jobs, serial_blas
 from statecut.core.validation import check_count
-from statecut.dynamics.channels import Channels
-from statecut.dynamics.evidence.counts import best_counts
-from statecut.dynamics.evidence.weight import stated_weight
+from statecut.dynamics.linear.system import LinearSystem
+from statecut.dynamics.search import starts
+from statecut.dynamics.search.counts import best_counts
+from statecut.dynamics.search.weight import stated_weight
 from statecut.dynamics.sequences import Sequences, as_sequences
-from statecut.dynamics.switching import decoding, starts
+from statecut.dynamics.switching import decoding
 from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.fitted import Fitted
 from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.live import Forecast, LiveFilter
@@ -25,7 +27,6 @@ from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import lag_count
 from statecut.dynamics.switching.training import History, run_em
-from statecut.dynamics.system import LinearSystem
 
 MOST_SYSTEMS = 500
 MOST_LAGS = 50

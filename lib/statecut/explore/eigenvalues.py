@@ -3,7 +3,7 @@
 import ipywidgets as widgets
 import numpy as np
 
-from statecut.dynamics.system import LinearSystem
+from statecut.dynamics.linear.system import LinearSystem
 from statecut.explore.explorer import Explorer, caption, new_figure, slider
 from statecut.plots.style import INK, MUTED, PALETTE
 from statecut.plots.systems import plot_eigenvalues, plot_phase_portrait

@@ -10,11 +10,11 @@ from statecut.core.validation import check_count
 from statecut.datasets.moved import moved
 from statecut.datasets.orl import orl_faces
 from statecut.explore.explorer import Explorer, caption, new_figure, slider
+from statecut.lattice.baselines.pixel_gaussian import PixelGaussian
 from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
-from statecut.lattice.classifier import LatticeClassifier
-from statecut.lattice.gaussian import PixelGaussian
-from statecut.lattice.hmm import LatticeHMM
-from statecut.lattice.labels import group_by_label
+from statecut.lattice.model.hmm import LatticeHMM
+from statecut.lattice.recognition.classifier import LatticeClassifier
+from statecut.lattice.recognition.labels import group_by_label
 from statecut.plots.lattices import plot_alignment, plot_image, plot_means, plot_posterior
 from statecut.plots.style import ACCENT, MUTED, PALETTE, plain
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from statecut.core.threads import map_jobs
 from statecut.core.validation import check_count
 from statecut.dynamics.clustering import DynamicsClustering
-from statecut.dynamics.generation import generate_intervals
+from statecut.dynamics.linear.generation import generate_intervals
 from statecut.explore.explorer import Explorer, caption, new_figure
 from statecut.plots.hierarchy import plot_dendrogram, plot_errors
 from statecut.plots.segmentation import in_rows, name_rows, plot_labels, plot_segmentation

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from statecut.core.model import Model
 from statecut.core.threads import map_threads
-from statecut.kernels.local_features import divide_groups, pool_responses
+from statecut.kernels.lattice.local_features import divide_groups, pool_responses
 from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
 
 Batched = TypeVar("Batched", np.ndarray, list[np.ndarray])

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
-from statecut.lattice.alignment import Alignment
-from statecut.lattice.image_model import ImageModel
+from statecut.lattice.model.alignment import Alignment
+from statecut.lattice.model.image_model import ImageModel
 from statecut.plots.style import PALETTE, axes, plain
 
 _FOUND, _TRUE = PALETTE[1], PALETTE[4]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 
-from statecut.dynamics.system import LinearSystem
+from statecut.dynamics.linear.system import LinearSystem
 from statecut.plots.style import INK, MUTED, axes, system_colour, system_name
 
 _ARROWS = 13

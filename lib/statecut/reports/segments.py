@@ -6,8 +6,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from statecut.datasets.tables.recording import Recording
-from statecut.datasets.tables.times import frame_rate
+from statecut.datasets.sequence_files.recording import Recording
+from statecut.datasets.sequence_files.times import frame_rate
 from statecut.dynamics.switching.decoding import interval_table as label_runs
 
 Recordings = Mapping[str, Recording]

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from statecut.core.threads import interruptibly, map_threads
-from statecut.kernels import dense_chain, semi_markov
-from statecut.kernels.automaton import best_automaton, infer_geometric, log_prior
+from statecut.kernels.chains import dense_chain, semi_markov
+from statecut.kernels.chains.automaton import best_automaton, infer_geometric, log_prior
 
 _AGES_PER_DURATION = 3
 _MOST_AGES = 1000

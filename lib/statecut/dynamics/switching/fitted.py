@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from statecut.dynamics.channels import Channels
+from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.latent import LatentReading, LatentSystems
 from statecut.dynamics.switching.observed import ObservedReading, ObservedSystems
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import lag_count, unwhitened
-from statecut.dynamics.system import LinearSystem
-from statecut.kernels.switching_run import run_automaton, run_systems
+from statecut.kernels.dynamics.switching_run import run_automaton, run_systems
 
 _ROOM_TO_ROAM = 3.0  # a generated state stays within this many times the training data's reach
 

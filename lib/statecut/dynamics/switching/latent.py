@@ -12,21 +12,21 @@ import numpy as np
 from scipy.linalg import block_diag, cho_solve_banded, cholesky_banded
 
 from statecut.core.threads import map_threads
-from statecut.dynamics.channels import Channels
-from statecut.dynamics.prior import Prior
-from statecut.dynamics.spikes import without_spikes
+from statecut.dynamics.linear.system import LinearSystem
+from statecut.dynamics.preprocessing.spikes import without_spikes
 from statecut.dynamics.switching import systems
 from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.observed import statistics_by_label
+from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording, interpolated
-from statecut.dynamics.system import LinearSystem
-from statecut.kernels.latent_states import (
+from statecut.kernels.dynamics.latent_states import (
     add_dynamics,
     interacting_filter,
     invert_band,
     row_moments,
 )
-from statecut.kernels.whiteners import LOG_TWO_PI, log_normaliser
+from statecut.kernels.dynamics.whiteners import LOG_TWO_PI, log_normaliser
 
 MOST_CELLS = 10**8  # frames × (lags + 1) × dimensions², which is 0.8 GB of covariances
 

@@ -10,7 +10,7 @@ from statecut.dynamics.sequences import as_sequences
 from statecut.dynamics.switching.fitted import Fitted
 from statecut.dynamics.switching.latent import LatentFilter, LatentSystems
 from statecut.dynamics.switching.observed import ObservedFilter
-from statecut.kernels.semi_markov import filter_frames
+from statecut.kernels.chains.semi_markov import filter_frames
 
 _MOST_FORECAST_CELLS = 10**8
 

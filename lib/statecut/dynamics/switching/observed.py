@@ -8,16 +8,16 @@ from typing import Self
 import numpy as np
 
 from statecut.core.threads import map_threads
-from statecut.dynamics.channels import Channels
-from statecut.dynamics.generation import hold_over_gaps
-from statecut.dynamics.prior import Prior
+from statecut.dynamics.linear.generation import hold_over_gaps
+from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.switching import systems
 from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.channels import Channels
+from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording, interpolated
-from statecut.dynamics.system import LinearSystem
-from statecut.kernels import gaps, observed_frames
-from statecut.kernels.densities import tiled
-from statecut.kernels.statistics import labelled_statistics, lagged_rows
+from statecut.kernels.dynamics import gaps, observed_frames
+from statecut.kernels.dynamics.densities import tiled
+from statecut.kernels.dynamics.statistics import labelled_statistics, lagged_rows
 
 _POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over its regressors
 _ROWS_AT_ONCE = 50_000

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from statecut.dynamics.generation import bridge_short_gaps, frame_ages
+from statecut.dynamics.linear.generation import bridge_short_gaps, frame_ages
 
 _WORK_PER_TASK = 1_500_000  # multiply-adds that repay handing a task to a thread
 _HANDLING = 200  # what a frame costs besides

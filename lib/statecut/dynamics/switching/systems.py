@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from statecut.dynamics.prior import Prior, whitening
-from statecut.dynamics.switching.stability import stabilised
-from statecut.kernels.identification import STABILITY_LIMIT
-from statecut.kernels.whiteners import (
+from statecut.dynamics.linear.stability import stabilised
+from statecut.dynamics.switching.prior import Prior, whitening
+from statecut.kernels.dynamics.identification import STABILITY_LIMIT
+from statecut.kernels.dynamics.whiteners import (
     best_whiteners,
     coefficients,
     log_likelihood,

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from statecut.core.progress import progress
-from statecut.dynamics.channels import Channels
-from statecut.dynamics.prior import Prior
 from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.latent import LatentReading
 from statecut.dynamics.switching.observed import ObservedReading, ObservedSystems
+from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import log_prior
 

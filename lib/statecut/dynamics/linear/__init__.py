@@ -1,0 +1,1 @@
+"""One linear dynamical system: identification, stability and Kalman inference."""

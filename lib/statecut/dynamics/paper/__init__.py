@@ -1,0 +1,1 @@
+"""Kawashima and Matsuyama's hierarchical clustering, as published."""

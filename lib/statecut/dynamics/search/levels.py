@@ -1,0 +1,124 @@
+"""The evidence clustering's result, read as a hierarchy over every frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from statecut.core.threads import map_threads
+from statecut.dynamics.linear.generation import frame_ages, generate_intervals
+from statecut.dynamics.linear.system import LinearSystem
+from statecut.dynamics.paper.hierarchy import linkage_matrix
+from statecut.dynamics.search.search import Found, cluster_by_evidence
+from statecut.dynamics.sequences import Sequences
+from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.channels import Channels
+from statecut.dynamics.switching.fitted import Fitted
+from statecut.dynamics.switching.observed import ObservedSystems
+from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.systems import unwhitened
+
+_LONGEST_FILLED_GAP = 10
+
+
+@dataclass(frozen=True)
+class EvidenceLevels:
+    """Levels are re-segmented, and so not nested: each keeps its own labels."""
+
+    found: Found
+    channels: Channels
+    frames: np.ndarray  # all the sequences, joined, in the user's units
+    lengths: np.ndarray
+
+    @classmethod
+    def cluster(cls, given: Sequences, weight: float | None) -> Self:
+        channels, frames = Channels.measure(given)
+        found = cluster_by_evidence(Recording(frames, given.lengths), channels, weight)
+        return cls(found, channels, np.concatenate(given.arrays), given.lengths)
+
+    def linkage(self) -> np.ndarray:
+        """Over the finest level's systems. A height is the log-likelihood lost since that level.
+
+        Between two levels, the system that has no successor joins the one that took most of it.
+        """
+        labels, fits = self.found.labels, self.found.log_likelihoods
+        finest = self.finest
+        slots, pairs = np.arange(finest), []
+        for count in range(finest, 1, -1):
+            shared = np.bincount(labels[count] * count + labels[count - 1], minlength=count**2)
+            shared = shared.reshape(count, count)[:, :-1]
+            successors = linear_sum_assignment(shared.T, maximize=True)[1]
+            (gone,) = np.setdiff1d(np.arange(count), successors)
+            pairs.append((slots[gone], slots[successors[shared[gone].argmax()]]))
+            slots = slots[successors]
+        losses = np.array([fits[finest] - fits[count] for count in range(finest - 1, 0, -1)])
+        return linkage_matrix(np.array(pairs), losses)
+
+    def labels_at(self, count: int) -> np.ndarray:
+        """An unclustered frame takes its neighbours' label, or is decoded if they are far."""
+        labels = self._known_labels(count)
+        filled = labels[self._neighbours]
+        if (filled < 0).any():
+            recording = self._recording()
+            fitted = self._fitted(recording, labels, count)
+            emissions = fitted.read(recording).emissions()[0]
+            filled = fitted.automaton.best_path(emissions, recording.bounds)
+        return np.where(labels >= 0, labels, filled)
+
+    def systems_at(self, count: int) -> list[LinearSystem]:
+        return self._fitted(self._recording(), self._known_labels(count), count).systems()
+
+    @property
+    def finest(self) -> int:
+        return max(self.found.labels)
+
+    @cached_property
+    def errors(self) -> dict[int, float]:
+        """Err(N), over the frames that were clustered and those that lead into them."""
+        own = np.unique(self.found.frames - np.arange(self.found.lags + 1)[:, None])
+        ages = frame_ages(self.lengths)[own]
+        starts = np.flatnonzero((ages == 0) | (np.diff(own, prepend=-2) > 1))
+        part = EvidenceLevels(
+            Found(np.searchsorted(own, self.found.frames), *self.found[1:]),
+            self.channels,
+            self.frames[own],
+            np.diff(starts, append=len(own)),
+        )
+        counts = sorted(self.found.labels)
+        return dict(zip(counts, map_threads(part._error, counts), strict=True))
+
+    def _error(self, count: int) -> float:
+        recording = self._recording()
+        model = self._model(recording, self._known_labels(count), count)
+        maps = [(both[:, :-1], both[:, -1]) for both in unwhitened(model.whiteners)[0]]
+        generated = generate_intervals(recording.frames, self.lengths, self.labels_at(count), maps)
+        return float(np.sqrt(np.nansum((self.frames - self.channels.restore(generated)) ** 2)))
+
+    @cached_property
+    def _neighbours(self) -> np.ndarray:
+        """For each frame, a clustered one near it in its sequence, or else itself."""
+        frames = pd.Series(np.arange(len(self.frames)))
+        sequences = np.arange(len(self.lengths)).repeat(self.lengths)
+        near = frames.where(self._known_labels(1) == 0).groupby(sequences)
+        filled = near.bfill(_LONGEST_FILLED_GAP).fillna(near.ffill(_LONGEST_FILLED_GAP))
+        return filled.fillna(frames).to_numpy(np.int64)
+
+    def _recording(self) -> Recording:
+        return Recording(self.channels.standardise(self.frames), self.lengths)
+
+    def _known_labels(self, count: int) -> np.ndarray:
+        return self.found.joined_labels(count, len(self.frames))
+
+    def _model(self, recording: Recording, labels: np.ndarray, count: int) -> ObservedSystems:
+        settings = self.found.lags, self.found.weight, self.channels
+        return ObservedSystems.from_labels(recording, labels, count, *settings)[0]
+
+    def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> Fitted:
+        model, weight = self._model(recording, labels, count), self.found.weight
+        automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
+        return Fitted.of(
+            self.channels, model, automaton, weight, recording.frames, labels, recording.ages
+        )

@@ -1,0 +1,1 @@
+"""Inference on Markov and semi-Markov chains, which both halves share."""

@@ -1,0 +1,1 @@
+"""The inner loops of linear and switching dynamical systems."""

@@ -1,0 +1,200 @@
+"""Integrating out what is missing from the partial rows of a `recording` (see observed_frames).
+
+Each system gives its regressors a Gaussian of its own, and so has a precision Λ over a whole row.
+Gaps tend to last, so the block of Λ that they cover is factored only when they change.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from statecut.kernels.dynamics.observed_frames import NEGLIGIBLE_POSTERIOR, PARTIAL, partial_row
+from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
+from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
+from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.simd.lanes import LANES, load, spread_double, store
+from statecut.kernels.simd.linalg import cholesky, eliminate, packed_row, solve_lower, solve_upper
+from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
+
+_PIVOTS_PER_LOG = 8
+
+
+def systems_in_lanes(precisions: np.ndarray) -> np.ndarray:
+    """(systems / 8, width, width, 8), with the first systems again in any spare lanes."""
+    groups, width = -(-len(precisions) // LANES), precisions.shape[1]
+    return np.resize(precisions, (groups, LANES, width, width)).transpose(0, 2, 3, 1).copy()
+
+
+@inlined
+def _count_below(missing: np.ndarray, width: int) -> int:
+    size = 0
+    while 0 <= missing[size] < width:
+        size += 1
+    return size
+
+
+@kernel
+def _factor(
+    precision: np.ndarray, gaps: np.ndarray, factor: np.ndarray, volume: np.ndarray
+) -> None:
+    """Write the packed factor of the gaps' block, its diagonal inverted, and log ∫ exp(-uᵀΛu/2)."""
+    for i in range(len(gaps)):
+        for j in range(i + 1):
+            store(factor, packed_row(i) + j, load(precision, (gaps[i], gaps[j])))
+    store(volume, 0, 0.5 * len(gaps) * LOG_TWO_PI)
+    product = spread_double(1.0)
+    for j in range(len(gaps)):
+        product = product * eliminate(factor, j, len(gaps))
+        store(factor, packed_row(j) + j, 1.0 / load(factor, packed_row(j) + j))
+        if j + 1 == len(gaps) or (j + 1) % _PIVOTS_PER_LOG == 0:
+            store(volume, 1, product)
+            product = spread_double(1.0)
+            for lane in range(LANES):
+                volume[0, lane] -= 0.5 * np.log(volume[1, lane])
+
+
+@inlined
+def _gain(
+    precision: np.ndarray, row: np.ndarray, gaps: np.ndarray, factor: np.ndarray, pulls: np.ndarray
+) -> Any:
+    """How much likelier the row is with its best values in the gaps than with zeros."""
+    squares, width = spread_double(0.0), len(precision)
+    odd_one = row[width - 1] * (width % 2)
+    for i in range(len(gaps)):
+        a, b = spread_double(0.0), odd_one * load(precision, (gaps[i], width - 1))
+        for j in range(0, width - 1, 2):
+            a += row[j] * load(precision, (gaps[i], j))
+            b += row[j + 1] * load(precision, (gaps[i], j + 1))
+        pull = a + b
+        for j in range(i):
+            pull = pull - load(factor, packed_row(i) + j) * load(pulls, j)
+        pull = pull * load(factor, packed_row(i) + i)
+        store(pulls, i, pull)
+        squares += pull * pull
+    return 0.5 * squares
+
+
+@kernel
+def add_gap_terms(
+    recording: tuple[np.ndarray, ...],
+    start: int,
+    precisions: np.ndarray,
+    width: int,
+    sign: float,
+    densities: np.ndarray,
+) -> None:
+    """Add `sign` times the log integral over the gaps that `systems_in_lanes` precisions cover.
+
+    Adding it for whole rows and taking it away for their regressors turns densities with zeros in
+    the gaps into those of what is seen of the frame, given what is seen of its past.
+    """
+    frames, ages, kinds, _ = recording
+    covered, systems = precisions.shape[1], densities.shape[1]
+    row, missing = np.empty(width), np.empty(width + 1, np.int64)
+    factor, pulls = aligned_zeros(packed_row(covered), LANES), aligned_zeros(covered, LANES)
+    volume = aligned_zeros(2, LANES)
+    for group in range(len(precisions)):
+        precision, missing[0], gaps = precisions[group], -1, missing[:0]
+        store(volume, 0, 0.0)
+        for at in range(len(densities)):
+            if kinds[start + at] != PARTIAL:
+                continue
+            if partial_row(frames, start + at, ages[start + at], row, missing):
+                gaps = missing[: _count_below(missing, covered)]
+                _factor(precision, gaps, factor, volume)
+            store(volume, 1, load(volume, 0) + _gain(precision, row, gaps, factor, pulls))
+            for k in range(group * LANES, min(systems, (group + 1) * LANES)):
+                densities[at, k] += sign * volume[1, k % LANES]
+
+
+@kernel
+def _invert_block(precision: np.ndarray, gaps: np.ndarray, covariance: np.ndarray) -> None:
+    size = len(gaps)
+    factor = np.empty((size, size))
+    for i in range(size):
+        for j in range(size):
+            factor[i, j], covariance[i, j] = precision[gaps[i], gaps[j]], i == j
+    cholesky(factor, size)
+    for i in range(size):
+        solve_lower(factor, covariance[i], size)
+        solve_upper(factor, covariance[i], size)
+
+
+@kernel
+def add_gap_statistics(
+    recording: tuple[np.ndarray, ...],
+    start: int,
+    precisions: np.ndarray,
+    weight: float,
+    emissions: np.ndarray,
+    posteriors: np.ndarray,
+    statistics: np.ndarray,
+) -> None:
+    """Add the partial rows, each with the mean and covariance of its gaps under the system."""
+    frames, ages, kinds, floors = recording
+    width = precisions.shape[1]
+    row, pulls, covariance = np.empty(width), np.empty(width), np.empty((width, width))
+    run, missing = aligned_zeros(RUN, whole_lanes(width)), np.empty(width + 1, np.int64)
+    for k in range(len(precisions)):
+        precision, total, size, filled, missing[0] = precisions[k], statistics[k], 0, 0, -1
+        for at in range(len(posteriors)):
+            t, share = start + at, weight * posteriors[at, k]
+            if kinds[t] != PARTIAL or posteriors[at, k] < NEGLIGIBLE_POSTERIOR:
+                continue
+            if emissions[at, k] <= weight * floors[t]:
+                continue
+            if partial_row(frames, t, ages[t], row, missing):
+                size = _count_below(missing, width)
+                _invert_block(precision, missing[:size], covariance)
+            for i in range(size):
+                pull = 0.0
+                for j in range(width):
+                    pull -= precision[missing[i], j] * row[j]
+                pulls[i] = pull
+            for i in range(size):
+                for j in range(size):
+                    row[missing[i]] += covariance[i, j] * pulls[j]
+                    total[missing[i], missing[j]] += share * covariance[i, j]
+            for j in range(width):
+                run[filled, j] = np.sqrt(share) * row[j]
+            filled += 1
+            if filled == RUN:
+                add_moments(run, filled, total)
+                filled = 0
+        add_moments(run, filled, total)
+    mirror(statistics)
+
+
+@kernel
+def gap_equations(
+    frames: np.ndarray, ages: np.ndarray, precisions: np.ndarray, labels: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The precision of the missing values, in order of time, and its product with their mean.
+
+    Each frame with a whole row adds its label's Λ. The precision is a lower band as LAPACK takes
+    it, of `reach` rows: the most values that any row lacks.
+    """
+    channels, width = frames.shape[1], precisions.shape[1]
+    lags = (width - 1) // channels - 1
+    numbers, count = np.empty(frames.shape, np.int64), 0
+    for t in range(len(frames)):
+        for c in range(channels):
+            numbers[t, c], count = count, count + np.isnan(frames[t, c])
+    band, pulls = np.zeros((reach, count)), np.zeros(count)
+    row, missing, own = np.empty(width), np.empty(width + 1, np.int64), np.empty(width, np.int64)
+    for t in range(lags, len(frames)):
+        if ages[t] < lags:
+            continue
+        partial_row(frames, t, ages[t], row, missing)
+        precision, size = precisions[labels[t]], _count_below(missing, width)
+        for i in range(size):
+            lag, c = divmod(missing[i], channels)
+            frame, c = (t - 1 - lag, c) if lag < lags else (t, missing[i] - width + channels)
+            own[i] = numbers[frame, c]
+        for i in range(size):
+            for j in range(width):
+                pulls[own[i]] -= precision[missing[i], j] * row[j]
+            for j in range(size):
+                if own[j] >= own[i]:
+                    band[own[j] - own[i], own[i]] += precision[missing[i], missing[j]]
+    return band, pulls

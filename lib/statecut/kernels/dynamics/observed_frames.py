@@ -1,0 +1,191 @@
+"""Emissions and expected statistics of a recording that has gaps and outliers.
+
+A `recording` is (frames, ages, kinds, floors): the joined frames, how many frames precede each in
+its sequence, each frame's kind, and the log density under which it counts as an outlier.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from statecut.kernels.dynamics.densities import log_densities
+from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
+from statecut.kernels.jit import kernel
+from statecut.kernels.simd.lanes import LANES, gather, load, load_first, store, where_less
+from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
+
+COMPLETE, PARTIAL, BLANK = 0, 1, 2
+
+_LOG_OUTLIER_SHARE = float(np.log(1e-3))
+NEGLIGIBLE_POSTERIOR = 1e-9
+_BLOCKS = 16
+
+
+@kernel
+def describe_frames(
+    frames: np.ndarray, ages: np.ndarray, lags: int, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Kinds and floors. A frame is blank if it or the one before is wholly missing.
+
+    An outlier's channels take Cauchy steps of their usual size, or any value after a gap.
+    """
+    count, channels = frames.shape
+    kinds, floors = np.empty(count, np.int8), np.zeros(count)
+    complete_run, seen_before = 0, 0
+    for t in range(count):
+        if ages[t] == 0:
+            complete_run, seen_before = 0, 0
+        seen, floor, inverse_density = 0, _LOG_OUTLIER_SHARE, 1.0
+        for c in range(channels):
+            if np.isnan(frames[t, c]):
+                continue
+            seen += 1
+            jump, scale = frames[t, c] - frames[t - 1, c], steps[c]
+            if np.isnan(jump):
+                jump, scale = frames[t, c], 1.0
+            inverse_density *= np.pi * (scale + jump * jump / scale)
+            if c % 8 == 7:
+                floor, inverse_density = floor - np.log(inverse_density), 1.0
+        complete_run = complete_run + 1 if seen == channels else 0
+        if seen and seen_before:
+            kinds[t] = COMPLETE if complete_run > lags else PARTIAL
+            floors[t] = floor - np.log(inverse_density)
+        else:
+            kinds[t] = BLANK
+        seen_before = seen
+    return kinds, floors
+
+
+@kernel
+def partial_row(frames: np.ndarray, t: int, age: int, row: np.ndarray, missing: np.ndarray) -> bool:
+    """Write the row with zeros for gaps, and list them in `missing`, ended by -1. Are they new?"""
+    channels = frames.shape[1]
+    bias = len(row) - channels - 1
+    for lag in range(bias // channels):
+        for c in range(channels):
+            row[lag * channels + c] = frames[t - 1 - lag, c] if lag < age else np.nan
+    row[bias] = 1.0
+    for c in range(channels):
+        row[bias + 1 + c] = frames[t, c]
+    count, changed = 0, False
+    for j in range(len(row)):
+        if np.isnan(row[j]):
+            changed |= missing[count] != j
+            row[j], missing[count] = 0.0, j
+            count += 1
+    changed |= missing[count] != -1
+    missing[count] = -1
+    return changed
+
+
+@kernel
+def frame_densities(
+    recording: tuple[np.ndarray, ...],
+    start: int,
+    systems: tuple[np.ndarray, np.ndarray],
+    densities: np.ndarray,
+) -> None:
+    """Write the log densities of the frames from `start` on, with zeros for any gaps."""
+    frames, ages, kinds, floors = recording
+    channels, width = frames.shape[1], systems[0].shape[1]
+    bias, lags = width - channels - 1, (width - 1) // channels - 1
+    blocks = aligned_zeros(_BLOCKS, width * LANES).reshape(_BLOCKS, width, LANES)
+    bars, row, missing = np.empty(_BLOCKS * LANES), np.empty(width), np.empty(width + 1, np.int64)
+    for first in range(0, len(densities), len(bars)):
+        own = densities[first : first + len(bars)]
+        for block in range(-(-len(own) // LANES)):
+            t = start + first + block * LANES
+            complete = t + LANES <= len(frames)
+            if complete:
+                for lane in range(LANES):
+                    complete &= kinds[t + lane] == COMPLETE
+            if complete:
+                store(bars, block * LANES, load(floors, t))
+                store(blocks, (block, bias), 1.0)
+                for c in range(channels):
+                    store(blocks, (block, bias + 1 + c), gather(frames, (t, c), channels))
+                    for lag in range(lags):
+                        past = gather(frames, (t - 1 - lag, c), channels)
+                        store(blocks, (block, lag * channels + c), past)
+                continue
+            store(bars, block * LANES, -np.inf)  # integrating gaps out will raise the densities
+            for lane in range(min(LANES, len(frames) - t)):
+                partial_row(frames, t + lane, ages[t + lane], row, missing)
+                for j in range(width):
+                    blocks[block, j, lane] = row[j]
+        log_densities(blocks, systems, bias + 1, bars, np.inf, own)
+
+
+@kernel
+def floor_and_weigh(
+    recording: tuple[np.ndarray, ...], start: int, weight: float, densities: np.ndarray
+) -> None:
+    """Densities become emissions: at least the floor, and weighted."""
+    (count, systems), (_, _, kinds, floors) = densities.shape, recording
+    for at in range(count):
+        floor, scale = floors[start + at], weight * (kinds[start + at] != BLANK)
+        for k in range(systems):
+            densities[at, k] = scale * (densities[at, k] if densities[at, k] > floor else floor)
+
+
+@kernel
+def add_rounding(statistics: np.ndarray, rounding: np.ndarray) -> None:
+    """Give each S's targets the variance that rounding hides."""
+    first = statistics.shape[1] - len(rounding)
+    for k in range(len(statistics)):
+        for c in range(len(rounding)):
+            statistics[k, first + c, first + c] += statistics[k, first - 1, first - 1] * rounding[c]
+
+
+@kernel
+def _add_rows(
+    frames: np.ndarray, times: np.ndarray, weights: np.ndarray, rows: np.ndarray, total: np.ndarray
+) -> None:
+    """Add these frames' weighted S to a lower triangle. Overwrites `weights` and `rows`."""
+    channels, count = frames.shape[1], len(times)
+    bias = len(total) - channels - 1
+    for n in range(count):
+        weights[n] = np.sqrt(weights[n])
+    for part in range(bias // channels + 1):
+        back, column = (part + 1, part * channels) if part * channels < bias else (0, bias + 1)
+        for c in range(0, channels, LANES):
+            for n in range(count):
+                own = load_first(frames, (times[n] - back, c), channels - c, 0.0)
+                store(rows, (n, column + c), weights[n] * own)
+    for n in range(count):
+        rows[n, bias] = weights[n]
+    add_moments(rows, count, total)
+
+
+@kernel
+def expected_statistics(
+    recording: tuple[np.ndarray, ...],
+    start: int,
+    width: int,
+    weight: float,
+    emissions: np.ndarray,
+    posteriors: np.ndarray,
+) -> np.ndarray:
+    """Each system's weighted S of the complete rows from `start` on, but for its outliers."""
+    frames, _, kinds, floors = recording
+    systems = posteriors.shape[1]
+    statistics, filled = np.zeros((systems, width, width)), np.zeros(systems, np.int64)
+    times, weights = np.empty((systems, RUN), np.int64), np.empty((systems, RUN))
+    # A spare tile's width lets each part of a row be written in whole lanes.
+    rows = aligned_zeros(RUN, whole_lanes(width) + LANES)
+    for at in range(len(posteriors)):
+        for first in range(0, systems, LANES):
+            shares = load_first(posteriors, (at, first), systems - first, 0.0)
+            fits = load_first(emissions, (at, first), systems - first, 0.0)
+            taught = where_less(NEGLIGIBLE_POSTERIOR, shares) * (kinds[start + at] == COMPLETE)
+            taught &= where_less(weight * floors[start + at], fits)
+            while taught:
+                k, taught = first + trailing_zeros(taught), taught & taught - 1
+                n = filled[k]
+                times[k, n], weights[k, n] = start + at, weight * posteriors[at, k]
+                filled[k] = (n + 1) % RUN
+                if n + 1 == RUN:
+                    _add_rows(frames, times[k], weights[k], rows, statistics[k])
+    for k in range(systems):
+        _add_rows(frames, times[k, : filled[k]], weights[k], rows, statistics[k])
+    mirror(statistics)
+    return statistics

@@ -1,0 +1,87 @@
+"""Systems as whiteners: A = L⁻¹ [-F, -g, I], with L Lᵀ = Q.
+
+A turns a row z = [x(t-1), ..., 1, x(t)] into a standard normal residual, so a system's density is
+one matrix product, and the best system for some statistics is one Cholesky factor.
+"""
+
+import numpy as np
+
+from statecut.kernels.dynamics.identification import spectral_radius
+from statecut.kernels.jit import kernel
+from statecut.kernels.simd.linalg import cholesky, invert_lower, solve_lower
+
+LOG_TWO_PI = float(np.log(2 * np.pi))
+
+
+@kernel
+def best_whiteners(statistics: np.ndarray, counts: np.ndarray, channels: int) -> np.ndarray:
+    """The least-squares system of each S, with Q = residual scatter / count."""
+    systems, width = len(statistics), statistics.shape[1]
+    whiteners = np.empty((systems, channels, width))
+    inverse = np.empty((width, width))
+    for k in range(systems):
+        factor = statistics[k].copy()
+        cholesky(factor, width)
+        invert_lower(factor, inverse, width)
+        for row in range(channels):
+            for column in range(width):
+                whiteners[k, row, column] = inverse[width - channels + row, column] * np.sqrt(
+                    counts[k]
+                )
+    return whiteners
+
+
+@kernel
+def log_normaliser(whitener: np.ndarray) -> float:
+    """-log |2π Q| / 2."""
+    channels, width = whitener.shape
+    total = -0.5 * channels * LOG_TWO_PI
+    for row in range(channels):
+        total += np.log(whitener[row, width - channels + row])
+    return total
+
+
+@kernel
+def log_likelihood(whitener: np.ndarray, statistics: np.ndarray, count: float) -> float:
+    """Of the `count` rows that make up S."""
+    channels, width = whitener.shape
+    half = np.dot(whitener, statistics, np.empty((channels, width)))
+    squares = 0.0
+    for row in range(channels):
+        for column in range(width):
+            squares += half[row, column] * whitener[row, column]
+    return count * log_normaliser(whitener) - 0.5 * squares
+
+
+@kernel
+def summed_log_likelihood(whiteners: np.ndarray, statistics: np.ndarray, count: float) -> float:
+    total = 0.0
+    for k in range(len(whiteners)):
+        total += log_likelihood(whiteners[k], statistics, count)
+    return total
+
+
+@kernel
+def coefficients(whitener: np.ndarray) -> np.ndarray:
+    """[F, g]."""
+    channels, width = whitener.shape
+    regressors = width - channels
+    inverse_root = np.ascontiguousarray(whitener[:, regressors:])
+    found, column = np.empty((channels, regressors)), np.empty(channels)
+    for j in range(regressors):
+        for row in range(channels):
+            column[row] = -whitener[row, j]
+        solve_lower(inverse_root, column, channels)
+        for row in range(channels):
+            found[row, j] = column[row]
+    return found
+
+
+@kernel
+def unstable_systems(whiteners: np.ndarray, limit: float) -> np.ndarray:
+    """Whether each system's spectral radius is over `limit`."""
+    unstable = np.empty(len(whiteners), np.bool_)
+    for k in range(len(whiteners)):
+        F = np.ascontiguousarray(coefficients(whiteners[k])[:, :-1])
+        unstable[k] = spectral_radius(F, limit) > limit
+    return unstable

@@ -1,0 +1,1 @@
+"""The inner loops of lattice HMMs and of image features."""

@@ -1,0 +1,1 @@
+"""Eight numbers at a time, and the small matrix algebra that is built on them."""

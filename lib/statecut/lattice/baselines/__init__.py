@@ -1,0 +1,1 @@
+"""What the lattice is compared with: pixel Gaussians, embedded HMMs, binary patterns."""

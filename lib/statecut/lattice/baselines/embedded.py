@@ -1,0 +1,131 @@
+"""Paper B's "Emb-V" and "Emb-H": embedded (pseudo 2-D) HMMs, trained by exact EM."""
+
+from functools import partial, reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from statecut.core.threads import map_threads
+from statecut.kernels.lattice.embedded_lines import embedded_e_step
+from statecut.kernels.simd.lanes import LANES
+from statecut.lattice.images import Units, check_images
+from statecut.lattice.model.chains import chains_of, check_lengths, log_tables, new_chains
+from statecut.lattice.model.gaussians import Features, Gaussians, pixel_features
+from statecut.lattice.model.image_model import (
+    ImageModel,
+    check_states,
+    check_stopping,
+    map_images,
+    standard_batches,
+)
+from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.training import iterate, refit_chains
+
+_BATCH_VALUES = 2**14  # an image costs about a hundred times a lattice's sweep
+
+
+class EmbeddedHMM(ImageModel):
+    """A chain of super-states across an image's lines, each with its own chain along a line.
+
+    Unlike in a lattice, each line is aligned on its own, which makes inference exact. All chains
+    are left-to-right without skips, and end in their last state.
+
+    Args:
+        n_states: the states down and across the image, whichever are the super-states.
+        super_states: "vertical" runs the super chain down the rows, "horizontal" across columns.
+        covariance, variance_floor, max_iter, tol: as in `LatticeHMM`.
+
+    Attributes:
+        means_, covariances_: each state's, laid out like the image.
+        super_chain_, chains_: the super chain, and the chain of each super-state.
+        super_axis_: 0 for vertical super-states, 1 for horizontal.
+        history_: the log-likelihood at each iteration, and why training stopped.
+    """
+
+    def __init__(
+        self,
+        n_states: tuple[int, int] = (32, 32),
+        super_states: str = "vertical",
+        covariance: str = "diagonal",
+        variance_floor: float = 0.05,
+        max_iter: int = 30,
+        tol: float | None = 1e-3,
+    ) -> None:
+        self.n_states = n_states
+        self.super_states = super_states
+        self.covariance = covariance
+        self.variance_floor = variance_floor
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, images: Any, y: None = None) -> Self:
+        """Train from a linear segmentation. Images may differ in size."""
+        states, axis = check_states(self.n_states), self._super_axis()
+        if len(states) != 2:
+            raise ValueError(f"An embedded HMM has two axes, but n_states is {self.n_states!r}.")
+        check_stopping(self.max_iter, self.tol)
+        checked = check_images(images)
+        size = np.mean([image.shape[:-1] for image in checked], axis=0)
+        chains = new_chains(states, size)
+        check_lengths(chains, checked)
+        units = Units.of(checked)
+        gaussians = self._first_gaussians(states, checked)
+        batches = standard_batches(checked, units, _BATCH_VALUES)
+
+        grid = Gallery.of(gaussians.weights()[None], [chains])
+        linear = (Alignments(Features.of(batch, gaussians.full), grid) for batch in batches)
+        sums = reduce(add, (aligned.sums()[0] for aligned in linear))
+        tables = log_tables([chains[1 - axis]] * states[axis] + [chains[axis]])
+        counts = np.zeros_like(tables)
+
+        def step(beta: float) -> tuple[float, float]:
+            nonlocal gaussians, sums, counts
+            gaussians = gaussians.refit(sums, self.variance_floor)
+            refit_chains(tables, counts)
+            results = map_threads(partial(_e_step, gaussians, tables, axis, True), batches)
+            scores, all_sums, all_counts = zip(*results, strict=True)
+            sums, counts = reduce(add, all_sums), reduce(add, all_counts)
+            log_likelihood = np.concatenate(scores).sum()
+            return log_likelihood, log_likelihood
+
+        tolerance = None if self.tol is None else self.tol * size.prod() * len(checked)
+        history = iterate(step, [1.0], self.max_iter, tolerance)
+        fitted = chains_of(tables, [states[1 - axis]] * states[axis] + [states[axis]])
+        self.chains_, self.super_chain_ = fitted[:-1], fitted[-1]
+        self.super_axis_ = axis
+        self._set_gaussians(gaussians, units)
+        self._set_history(history, units.log_jacobian(checked).sum())
+        return self
+
+    def score_samples(self, images: Any) -> np.ndarray:
+        """The exact log-likelihood of each image."""
+        checked, axis = self._check_like_training(images), self.super_axis_
+        chains = [self.super_chain_, self.chains_[0]]
+        check_lengths(chains[::-1] if axis else chains, checked)
+        gaussians, units = self._standard_gaussians()
+        e_step = partial(_e_step, gaussians, log_tables([*self.chains_, chains[0]]), axis, False)
+        scores: list[float] = map_images(lambda own: e_step(own)[0], checked, units, _BATCH_VALUES)
+        return scores + units.log_jacobian(checked)
+
+    def _super_axis(self) -> int:
+        if self.super_states not in ("vertical", "horizontal"):
+            raise ValueError(
+                f"super_states must be 'vertical' or 'horizontal', not {self.super_states!r}."
+            )
+        return int(self.super_states == "horizontal")
+
+
+def _e_step(
+    gaussians: Gaussians, tables: np.ndarray, axis: int, learning: bool, images: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Log-likelihoods and, when learning, each state's sums and each chain's transition counts."""
+    features = pixel_features(images, gaussians.full).transpose(0, 2 - axis, 3, 1 + axis)
+    padded = np.zeros((*features.shape[:3], features.shape[3] + LANES), np.float32)
+    padded[..., :-LANES] = features
+    weights = np.ascontiguousarray(gaussians.weights().swapaxes(0, axis))
+    scores = np.empty(len(images))
+    sums = np.zeros(weights.shape if learning else (0, 0, 0))
+    counts = np.zeros(tables.shape if learning else (0, 0, 0))
+    embedded_e_step(padded, weights, tables, scores, sums, counts)
+    return scores, sums.swapaxes(0, axis), counts

@@ -1,0 +1,1 @@
+"""The separable lattice HMM of Kurata et al.: its training and its alignment."""

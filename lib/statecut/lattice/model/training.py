@@ -1,0 +1,111 @@
+"""Variational EM and DAEM (sections 4 and 5), and the loop that the embedded HMM shares."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from math import prod
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from statecut.core.progress import progress
+from statecut.core.threads import map_threads
+from statecut.kernels.lattice.gaussian_states import expected_log, fit_log_rows
+from statecut.lattice.model.chains import Chain, chains_of, linear_segmentation
+from statecut.lattice.model.gaussians import Features, Gaussians
+from statecut.lattice.model.inference import Alignments, Gallery
+
+_LEAST_TRANSITION = 0.01
+
+
+class History(NamedTuple):
+    """An entry an iteration, summed over the training images."""
+
+    objective: np.ndarray  # -F_β of equation 11, which never falls while beta is fixed
+    bound: np.ndarray  # F of equation 9, which equals the objective at beta = 1
+    beta: np.ndarray
+    stop_reason: str
+
+
+def refit_chains(tables: np.ndarray, counts: np.ndarray) -> None:
+    """The M-step for Π and A, in place. No possible move becomes rarer than 1 in 100."""
+    counts[..., -1, :] = 0  # the end weights are not learnt
+    columns = tables.shape[-1]
+    fit_log_rows(counts.reshape(-1, columns), _LEAST_TRANSITION, tables.reshape(-1, columns))
+
+
+def iterate(
+    step: Callable[[float], tuple[float, float]],
+    betas: Iterable[float],
+    max_iter: int,
+    tolerance: float | None,
+) -> History:
+    """Repeat `step(beta)`, which returns the objective and the bound, at each beta in turn."""
+    rows: list[tuple[float, float, float]] = []
+    for beta in betas:
+        reason = "max_iter"
+        for iteration in progress(range(max_iter), "EM"):
+            rows.append((*step(beta), beta))
+            if iteration and tolerance is not None and rows[-1][0] - rows[-2][0] < tolerance:
+                reason = "converged"
+                break
+    objective, bound, used = np.array(rows).T.copy()
+    return History(objective, bound, used, reason)
+
+
+def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.ndarray]:
+    """Equal runs of lines for each state: by place, or by brightness where states have no order."""
+    posteriors = []
+    for axis, (chain, steps) in enumerate(zip(chains, features.size, strict=True)):
+        runs = linear_segmentation(steps, len(chain.start))
+        if chain.turns_back:
+            pixels = prod(features.size)
+            lines = features.values[:, axis].reshape(
+                len(features.values), pixels // steps, -1, steps
+            )
+            runs = runs[lines[:, :, 0].sum(axis=1).argsort(stable=True).argsort()]
+        posteriors.append(runs)
+    return posteriors
+
+
+def _expect(
+    gallery: Gallery, beta: float, batch: Alignments
+) -> tuple[float, np.ndarray, np.ndarray]:
+    batch.gallery, counts = gallery, np.zeros(gallery.tables.shape[1:])
+    return batch.sweep(beta, counts=counts).sum(), batch.sums()[0], counts
+
+
+def train_lattice(
+    batches: Sequence[Features],
+    gaussians: Gaussians,
+    chains: Sequence[Chain],
+    betas: Iterable[float],
+    floor: float,
+    max_iter: int,
+    tolerance: float | None,
+) -> tuple[Gaussians, tuple[Chain, ...], History]:
+    """Train from a linear segmentation. `gaussians` serves only for states that get no pixel."""
+    gallery = Gallery.of(gaussians.weights()[None], [chains])
+    tables = gallery.tables[0]
+    aligned = [
+        Alignments(features, gallery, start=_first_posteriors(features, chains))
+        for features in batches
+    ]
+    sums = reduce(add, map_threads(lambda batch: batch.sums()[0], aligned))
+    counts = np.zeros_like(tables)
+
+    def step(beta: float) -> tuple[float, float]:
+        nonlocal gaussians, sums, counts
+        gaussians = gaussians.refit(sums, floor)
+        refit_chains(tables, counts)
+        current = Gallery(gaussians.weights()[None], *gallery[1:])
+        results = map_threads(partial(_expect, current, beta), aligned)
+        objective, sums, counts = (reduce(add, parts) for parts in zip(*results, strict=True))
+        if beta == 1:
+            return objective, objective
+        energy = expected_log(sums.ravel(), current.weights.ravel())
+        energy += expected_log(counts.ravel(), tables.ravel())
+        return objective, energy + beta * (objective - energy)
+
+    history = iterate(step, betas, max_iter, tolerance)
+    return gaussians, chains_of(tables, gaussians.means.shape[:-1]), history

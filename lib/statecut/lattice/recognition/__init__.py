@@ -1,0 +1,1 @@
+"""The classifier and its default recogniser, built on the lattice HMM."""

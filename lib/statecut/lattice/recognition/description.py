@@ -1,0 +1,81 @@
+"""From photographs to descriptions: their features, averaged in each state of the background."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statecut.lattice.canvas import to_canvases
+from statecut.lattice.features import in_batches, local_features
+from statecut.lattice.model.alignment import Alignment
+from statecut.lattice.recognition.background import Background
+from statecut.lattice.recognition.perturbation import perturbed
+from statecut.lattice.recognition.pose import Straightener
+
+
+class Describer(NamedTuple):
+    background: Background
+    usual: np.ndarray  # the mean description
+    usual_colour: np.ndarray | None  # the colour planes of the mean canvas, if colour is used
+    n_copies: int  # perturbed copies of each training image
+    seed: int
+    straightener: Straightener | None
+
+    def describe(self, images: list[np.ndarray]) -> np.ndarray:
+        """(images, *states, channels)."""
+        return self._describe(self._canvases(images))
+
+    def with_copies(self, images: list[np.ndarray], stream: tuple[int, ...]) -> np.ndarray:
+        """(images, 1 + copies, *states, channels). `stream` picks the random draws."""
+        canvases = self._canvases(images)
+        rng = np.random.default_rng([self.seed, *stream])
+        copies = perturbed(np.tile(canvases, (self.n_copies, 1, 1, 1)), rng)
+        described = self._describe(np.concatenate([canvases, copies]))
+        return described.reshape(-1, len(images), *described.shape[1:]).swapaxes(0, 1)
+
+    def class_mean(self, numbered: tuple[int, list[np.ndarray]]) -> np.ndarray:
+        """The state means of one class, from its number and its images."""
+        number, images = numbered
+        batches = enumerate(in_batches(images))
+        sums = (self.with_copies(batch, (i, 1 + number)).sum(axis=(0, 1)) for i, batch in batches)
+        return np.asarray(sum(sums)) / (len(images) * (1 + self.n_copies))
+
+    def align(self, images: list[np.ndarray]) -> list[Alignment]:
+        """The alignment of each image, in its own pixels."""
+        in_cells = self.background.align(local_features(to_canvases(images)))
+        return [_in_pixels(*pair) for pair in zip(in_cells, images, strict=True)]
+
+    def _canvases(self, images: list[np.ndarray]) -> np.ndarray:
+        canvases = to_canvases(images, colour=self.usual_colour is not None)
+        if self.usual_colour is not None:  # a grey image says nothing of colour
+            canvases[~canvases[:, 1:].any(axis=(1, 2, 3)), 1:] = self.usual_colour
+        return canvases
+
+    def _describe(self, canvases: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._describe_batch(batch) for batch in in_batches(canvases)])
+
+    def _describe_batch(self, canvases: np.ndarray) -> np.ndarray:
+        described = self.background.describe(local_features(canvases))
+        if self.straightener is not None:
+            upright = local_features(self.straightener.upright(canvases, described))
+            described = self.straightener.registered(self.background.describe(upright))
+        return _damped(described, self.usual)
+
+
+def _damped(descriptions: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """No state strays over twice as far as the image's average, so a shadow cannot rule a score."""
+    differences = descriptions - usual
+    distances = np.sqrt(np.einsum("nijc,nijc->nij", differences, differences))[..., None]
+    typical = distances.mean(axis=(1, 2), keepdims=True) + np.float32(1e-6)
+    differences *= 2 * typical / (typical + distances)
+    return usual + differences
+
+
+def _in_pixels(alignment: Alignment, image: np.ndarray) -> Alignment:
+    states, posteriors = [], []
+    for path, posterior, pixels in zip(
+        alignment.states, alignment.posteriors, image.shape[:2], strict=True
+    ):
+        cells = (2 * np.arange(pixels) + 1) * len(path) // (2 * pixels)
+        states.append(path[cells])
+        posteriors.append(posterior[cells])
+    return Alignment(tuple(states), tuple(posteriors), alignment.bound)

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from reference.recognition import edge_responses, pooled, ridge_responses
+from statecut.kernels.lattice.local_features import divide_groups, pool_responses, resample
+
+
+@pytest.mark.parametrize("cells", [4, 7])
+def test_pooled_responses(cells):
+    images = np.random.default_rng(0).random((2, 2 * cells + 4, 2 * cells + 4), np.float32)
+    features = np.zeros((2, cells, cells, 17), np.float32)
+    energies = np.empty((2, 2, cells, cells), np.float32)
+    pool_responses(images, features, energies)
+    for image, found, energy in zip(images.astype(float), features, energies, strict=True):
+        edges, ridges = pooled(edge_responses(image)), pooled(ridge_responses(image))
+        np.testing.assert_allclose(found[..., :16], np.dstack([edges, ridges]), atol=1e-6)
+        np.testing.assert_allclose(energy, [edges.sum(axis=-1), ridges.sum(axis=-1)], atol=1e-5)
+    assert not features[..., 16].any()
+
+
+def test_divide_groups():
+    rng = np.random.default_rng(0)
+    features = rng.random((2, 3, 3, 17), np.float32)
+    divisors = 1 + rng.random((2, 2, 3, 3), np.float32)
+    expected = features.copy()
+    expected[..., :16] /= divisors.transpose(0, 2, 3, 1).repeat(8, axis=-1)
+    divide_groups(features, divisors)
+    np.testing.assert_allclose(features, expected, rtol=1e-6)
+
+
+def test_resample():
+    rng = np.random.default_rng(0)
+    planes = rng.random((2, 3, 6, 9), np.float32)
+    places = rng.uniform(-3, 12, (2, 2, 6, 9)).astype(np.float32)
+    found = np.empty_like(planes)
+    resample(planes, places - np.indices((6, 9), np.float32), found)
+    for n, p in np.ndindex(2, 3):
+        expected = ndimage.map_coordinates(planes[n, p], places[n], order=1, mode="nearest")
+        np.testing.assert_allclose(found[n, p], expected, atol=1e-5)
