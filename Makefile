@@ -9,7 +9,7 @@ BIN := .venv/bin
 reports: .venv/.installed
 	$(BIN)/statecut run --out reports
 
-lab: .venv/.installed
+lab: .venv/.installed-lab
 	$(BIN)/jupyter lab notebooks/start.ipynb
 
 test: .venv/.installed-test

@@ -12,7 +12,9 @@ ENVIRONMENT = yaml.safe_load((CHECKOUT / "environment.yml").read_text())
 
 def test_the_same_packages_and_versions_are_listed():
     extras = PROJECT["optional-dependencies"]
-    wanted = {*PROJECT["dependencies"], *extras["test"], *extras["dask"]} - {"statecut[dask]"}
+    named = {*PROJECT["dependencies"], *extras["test"], *extras["dask"], *extras["lab"]}
+    # conda finds the releases that a platform has without a marker.
+    wanted = {line for line in named if not line.startswith("statecut[") and ";" not in line}
     *from_conda, from_pip = ENVIRONMENT["dependencies"]
     listed = {line.replace("_", "-") for line in (*from_conda, *from_pip["pip"])}
     assert listed == wanted | {f"python{PROJECT['requires-python']}", "pip", "-e ."}

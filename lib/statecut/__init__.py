@@ -12,6 +12,7 @@ _HOMES = {
     "LatticeHMM": "lattice.model.hmm",
     "LinearSystem": "dynamics.linear.system",
     "PixelGaussian": "lattice.baselines.pixel_gaussian",
+    "RecordingSegmenter": "dynamics.segmenter",
     "limit_threads": "core.threads",
     "load": "core.saving",
     "read_images": "datasets.image_files",

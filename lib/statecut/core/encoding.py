@@ -1,91 +1,82 @@
-"""A model's state as JSON and a list of arrays, and back.
+"""Saved values as JSON and named arrays, and back.
 
 None, truth values, numbers, text and lists stand for themselves. Anything else is an object with
 one key, which names its kind: {"tuple": [1, 2]}.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-
-from statecut.core.model_classes import find_class, is_model_class, rebuild, state_of
 
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
+class Saved(NamedTuple):
+    """A model in a file: its public name, its constructor's arguments, and what it has learnt."""
+
+    kind: str
+    settings: dict[str, Any]
+    state: dict[str, Any]
+
+
 class Encoder:
-    """An array or object that the model holds in several places is written once."""
+    """`describe` turns any value that is not plain data into a `Saved`, or raises."""
 
-    def __init__(self) -> None:
-        self.arrays: list[np.ndarray] = []
-        self._written: dict[int, tuple[Any, object]] = {}  # keeping the value keeps its id unique
-        self._object_count = 0
+    def __init__(self, describe: Callable[[Any], Saved]) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        self._describe = describe
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: Any, path: str = "") -> Any:
         if value is None or type(value) in (bool, int, float, str):
             return value
-        if id(value) in self._written:
-            return self._written[id(value)][0]
         if type(value) is list:
-            return [self(item) for item in value]
+            return [self(item, f"{path}/{place}") for place, item in enumerate(value)]
         if type(value) is tuple:
-            return {"tuple": self(list(value))}
+            return {"tuple": self(list(value), path)}
         if type(value) is dict:
-            return {"dict": [[self(key), self(item)] for key, item in value.items()]}
+            if all(type(key) is str and key.isidentifier() for key in value):
+                return {"fields": self._fields(value, path)}
+            return {"dict": self([list(pair) for pair in value.items()], path)}
         if isinstance(value, np.generic):
-            return {"scalar": self(np.asarray(value))}
+            return {"scalar": self(np.asarray(value), path)}
         if isinstance(value, np.ndarray):
-            return self._array(value)
+            if value.dtype.hasobject:
+                return {"object_array": [list(value.shape), self(value.ravel().tolist(), path)]}
+            self.arrays[path[1:]] = value
+            return {"array": path[1:]}
         if isinstance(value, np.random.Generator):
-            return {"generator": self(value.bit_generator.state)}
+            return {"generator": self(value.bit_generator.state, path)}
         if isinstance(value, np.random.RandomState):
-            return {"random_state": self(value.get_state(legacy=False))}
+            return {"random_state": self(value.get_state(legacy=False), path)}
         if type(value).__name__ in ("Series", "Index", "range"):  # given as an argument: `init`
-            return self(np.asarray(value))
-        return self._object(value)
+            return self(np.asarray(value), path)
+        kind, settings, state = self._describe(value)
+        parts = {"settings": settings, "state": state}
+        fields = {name: self._fields(part, f"{path}/{name}") for name, part in parts.items()}
+        return {"model": {"kind": kind, **fields}}
 
-    def _array(self, array: np.ndarray) -> Any:
-        if array.dtype.hasobject:
-            return {"object_array": [list(array.shape), self(array.ravel().tolist())]}
-        encoded = {"array": len(self.arrays)}
-        self.arrays.append(array)
-        self._written[id(array)] = (encoded, array)
-        return encoded
-
-    def _object(self, value: Any) -> Any:
-        kind = type(value)
-        name = f"{kind.__module__}.{kind.__qualname__}"
-        if not is_model_class(kind):
-            raise TypeError(
-                f"The model holds a {name}, which cannot be saved. A file holds only arrays, "
-                "numbers, text, lists, tuples, dicts and statecut's own estimators."
-            )
-        state = state_of(value)
-        encoded = {"object": [name, {key: self(item) for key, item in state.items()}]}
-        self._written[id(value)] = ({"same_as": self._object_count}, value)
-        self._object_count += 1
-        return encoded
+    def _fields(self, values: dict[str, Any], path: str) -> dict[str, Any]:
+        return {name: self(item, f"{path}/{name}") for name, item in values.items()}
 
 
 class Decoder:
-    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
+    def __init__(self, read_array: Callable[[Any], np.ndarray]) -> None:
         self._read_array = read_array
-        self._arrays: dict[int, np.ndarray] = {}
-        self._objects: list[object] = []
 
     def __call__(self, encoded: Any) -> Any:
         if isinstance(encoded, list):
             return [self(item) for item in encoded]
-        if not isinstance(encoded, dict):
-            return encoded
+        return self._tagged(encoded) if isinstance(encoded, dict) else encoded
+
+    def _tagged(self, encoded: dict[str, Any]) -> Any:
         match encoded:
-            case {"array": int(number)}:
-                if number not in self._arrays:
-                    self._arrays[number] = self._read_array(number)
-                return self._arrays[number]
+            case {"array": name}:
+                return self._read_array(name)
             case {"tuple": items}:
                 return tuple(self(items))
+            case {"fields": fields}:
+                return self._fields(fields)
             case {"dict": pairs}:
                 return dict(self(pairs))
             case {"scalar": array}:
@@ -99,13 +90,12 @@ class Decoder:
                 generator = np.random.RandomState(_bit_generator(state))
                 generator.set_state(state)
                 return generator
-            case {"object": [name, state]}:
-                attributes = {key: self(item) for key, item in state.items()}
-                self._objects.append(rebuild(find_class(name), attributes))
-                return self._objects[-1]
-            case {"same_as": int(number)}:
-                return self._objects[number]
+            case {"model": {"kind": kind, "settings": settings, "state": state}}:
+                return Saved(kind, self._fields(settings), self._fields(state))
         raise ValueError(f"unknown kind of value {list(encoded)}")
+
+    def _fields(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: self(item) for name, item in fields.items()}
 
 
 def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:

@@ -1,55 +1,53 @@
-"""Saving and loading models without pickle.
+"""Loading a saved model. It runs no code from the file, and builds only statecut's own models."""
 
-A file is an uncompressed zip archive: model.json describes the model, and each array is an .npy
-entry. Loading runs no code from the file, and builds only statecut's own classes.
-"""
-
-import json
 import zipfile
+from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
-from numpy.lib.format import read_array, write_array
-
-from statecut.core.encoding import Decoder, Encoder
-from statecut.core.files import replacing
+from statecut.core.archive import FORMAT_VERSION, MODEL_HOMES, read_description, read_entry
+from statecut.core.encoding import Decoder, Saved
 from statecut.core.model import Model
+from statecut.core.record import Record
+from statecut.core.version_1 import converted
+from statecut.core.version_1.objects import ObjectDecoder, Old
 
-FORMAT_VERSION = 1
-_FORMAT_NAME = "statecut model"
-_DESCRIPTION = "model.json"
 _SIGNS_OF_DAMAGE = (
     *(zipfile.BadZipFile, EOFError, OSError, RuntimeError, MemoryError, SyntaxError, TokenError),
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
 )
 
 
-def save(model: Model, path: str | PathLike[str]) -> None:
-    """Write a fitted model to exactly `path`. If that fails, an earlier file there is kept."""
-    model._check_fitted()
-    encoder = Encoder()
-    description = {"format": _FORMAT_NAME, "version": FORMAT_VERSION, "model": encoder(model)}
-    # A bare ZipInfo has a fixed date, so that equal models give equal files.
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description))
-        for number, array in enumerate(encoder.arrays):
-            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as entry:
-                write_array(entry, array, allow_pickle=False)
-
-
 def load(path: str | PathLike[str], *expected: type[Model]) -> Any:
-    """The model that `model.save(path)` wrote.
+    """Read the model that `model.save(path)` wrote, with this or any earlier release.
 
-    A file that is damaged, newer, or holds none of the `expected` classes raises ValueError.
+    Parameters
+    ----------
+    path : str or path
+    *expected : classes
+        If any are given, the file must hold one of them.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is newer, or holds an array of the wrong shape or range.
+
+    Examples
+    --------
+    >>> from statecut import LinearSystem, load
+    >>> LinearSystem(F=0.5).save("decay.statecut")
+    >>> load("decay.statecut").F
+    array([[0.5]])
     """
     with open(Path(path).expanduser(), "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                description = _read_description(archive)
+                description = read_description(archive)
                 is_newer = description["version"] > FORMAT_VERSION
-                model = None if is_newer else _read_model(archive, description["model"])
+                model = None if is_newer else _read_model(archive, description)
         except _SIGNS_OF_DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a statecut model: {error}") from error
     if is_newer:
@@ -63,24 +61,30 @@ def load(path: str | PathLike[str], *expected: type[Model]) -> Any:
     return model
 
 
-def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
-    if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.infolist()):
-        raise ValueError("it is compressed")  # and so could unpack to any size
-    description = json.loads(archive.read(_DESCRIPTION))
-    if description["format"] != _FORMAT_NAME:
-        raise ValueError("it has another format")
-    return description
-
-
-def _read_model(archive: zipfile.ZipFile, encoded: Any) -> Model:
-    def read(number: int) -> Any:
-        with archive.open(f"{number}.npy") as entry:
-            array = read_array(entry, allow_pickle=False)
-            entry.read()  # the checksum is tested at the entry's end
-        return array
-
-    model = Decoder(read)(encoded)
+def _read_model(archive: zipfile.ZipFile, description: dict[str, Any]) -> Model:
+    read = partial(read_entry, archive)
+    if description["version"] == 1:
+        model = _built(ObjectDecoder(read)(description["model"]))
+    else:
+        model = _built(Decoder(read)({"model": description["model"]}))
     if not isinstance(model, Model):
         raise ValueError(f"it holds a {type(model).__name__}")
     model._check_fitted()
     return model
+
+
+def _built(value: Any) -> Any:
+    """The value with a model in place of each description of one."""
+    if isinstance(value, Old):
+        value = converted(value)
+    if isinstance(value, Saved):
+        if value.kind not in MODEL_HOMES:
+            raise ValueError(f"{value.kind} is not one of statecut's models")
+        kind = getattr(import_module(MODEL_HOMES[value.kind]), value.kind)
+        model = kind(**_built(value.settings))
+        if value.state:
+            model._restore(Record(_built(value.state), f"its {value.kind}'s "))
+        return model
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
+    return type(value)(map(_built, value)) if isinstance(value, list | tuple) else value

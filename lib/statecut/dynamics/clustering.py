@@ -13,9 +13,7 @@ from statecut.dynamics.linear.generation import generate_intervals
 from statecut.dynamics.linear.identification import Constraint
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.paper.clustering import PaperLevels, cluster_as_published
-from statecut.dynamics.search.counts import best_counts
 from statecut.dynamics.search.levels import EvidenceLevels
-from statecut.dynamics.search.weight import stated_weight
 from statecut.dynamics.sequences import as_sequences
 
 
@@ -72,8 +70,8 @@ class DynamicsClustering(Model):
                 given.arrays, self.constraint, self.motion_threshold
             )
         else:
-            self.levels_ = EvidenceLevels.cluster(given, stated_weight(self.timescale))
-            self.candidates_ = best_counts(self.evidence_)
+            self.levels_ = EvidenceLevels.cluster(given, self.timescale)
+            self.candidates_ = self.levels_.candidates
         self.several_, self.channel_names_ = given.several, given.names
         return self
 
@@ -90,7 +88,7 @@ class DynamicsClustering(Model):
     def evidence_(self) -> dict[int, float]:
         if isinstance(self.levels_, PaperLevels):
             raise AttributeError('Only method="evidence" has `evidence_`.')
-        return self.levels_.found.scores
+        return self.levels_.scores
 
     def labels_at(self, n: int) -> Any:
         """A label for every frame when `n` systems remain, numbered as they first appear."""

@@ -23,14 +23,17 @@ def _edition(module: str) -> int:
     """
     package = __name__.rpartition(".")[0]
     source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
-    used = re.findall(rf"^from ({re.escape(package)}[\w.]*) import", source, re.MULTILINE)
+    imports = re.findall(rf"^from ({re.escape(package)}[\w.]*) import (\w*)", source, re.MULTILINE)
+    used = [f"{home}.{name}" if f"{home}.{name}" in sys.modules else home for home, name in imports]
     return crc32(f"{source}{[_edition(name) for name in used]}".encode())
 
 
 def kernel(function: Callable[..., Any], nogil: bool = True) -> Callable[..., Any]:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
     options = _OPTIONS | {"nogil": nogil}
-    function.__qualname__ += f"_{_edition(function.__module__):08x}"  # which names its files in the cache
+    function.__qualname__ += (
+        f"_{_edition(function.__module__):08x}"  # which names its files in the cache
+    )
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # neither the installation nor the home folder is writable

@@ -12,7 +12,9 @@ from statecut.core.threads import map_threads
 from statecut.dynamics.linear.generation import frame_ages, generate_intervals
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.paper.hierarchy import linkage_matrix
+from statecut.dynamics.search.counts import best_counts
 from statecut.dynamics.search.search import Found, cluster_by_evidence
+from statecut.dynamics.search.weight import stated_weight
 from statecut.dynamics.sequences import Sequences
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
@@ -34,10 +36,19 @@ class EvidenceLevels:
     lengths: np.ndarray
 
     @classmethod
-    def cluster(cls, given: Sequences, weight: float | None) -> Self:
+    def cluster(cls, given: Sequences, timescale: float | None) -> Self:
+        weight = stated_weight(timescale)
         channels, frames = Channels.measure(given)
         found = cluster_by_evidence(Recording(frames, given.lengths), channels, weight)
         return cls(found, channels, np.concatenate(given.arrays), given.lengths)
+
+    @property
+    def scores(self) -> dict[int, float]:
+        return self.found.scores
+
+    @property
+    def candidates(self) -> list[int]:
+        return best_counts(self.scores)
 
     def linkage(self) -> np.ndarray:
         """Over the finest level's systems. A height is the log-likelihood lost since that level.

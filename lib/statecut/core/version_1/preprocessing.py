@@ -1,0 +1,8 @@
+"""Version 1 of the sequence transformers and the segmenter."""
+
+from collections.abc import Callable
+
+from statecut.core.encoding import Saved
+from statecut.core.version_1.objects import Old
+
+CONVERTERS: dict[str, Callable[[Old], Saved]] = {}
