@@ -5,17 +5,20 @@ from typing import Any
 
 # Names load on first use, so that a program pays only for the half that it needs.
 _HOMES = {
+    "BehaviourModel": "dynamics.behaviours.model",
     "DynamicsClustering": "dynamics.clustering",
     "EmbeddedHMM": "lattice.baselines.embedded",
     "HybridSystem": "dynamics.hybrid",
     "LatticeClassifier": "lattice.recognition.classifier",
     "LatticeHMM": "lattice.model.hmm",
+    "LatticeTemplate": "lattice.model.template",
     "LinearSystem": "dynamics.linear.system",
     "PixelGaussian": "lattice.baselines.pixel_gaussian",
     "RecordingSegmenter": "dynamics.segmenter",
     "limit_threads": "core.threads",
     "load": "core.saving",
     "read_images": "datasets.image_files",
+    "read_labels": "datasets.label_files",
     "read_sequence": "datasets.sequence_files",
 }
 __all__ = sorted(_HOMES)
