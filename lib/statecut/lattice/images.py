@@ -64,6 +64,10 @@ class Units(NamedTuple):
     scale: np.ndarray
 
     @classmethod
+    def unchanged(cls, channels: int) -> "Units":
+        return cls(np.zeros(channels), np.ones(channels))
+
+    @classmethod
     def of(cls, images: Sequence[np.ndarray]) -> "Units":
         pixels = [image.reshape(-1, image.shape[-1]) for image in images]
         count = sum(map(len, pixels))

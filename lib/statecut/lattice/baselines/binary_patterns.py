@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import euclidean_distances
 
 from statecut.core.model import Model
+from statecut.core.record import Record
 from statecut.lattice.features import GreyCanvas
 
 # A wide ring and few blocks tolerate misplaced faces far better than the usual 1 and 8.
@@ -53,3 +54,13 @@ class BinaryPatternRecogniser(ClassifierMixin, Model):
 
     def predict(self, images: Any) -> np.ndarray:
         return self.classes_[self.class_scores(images).argmax(axis=1)]
+
+    def _state(self) -> dict[str, Any]:
+        return {"histograms": self.histograms_, "classes": self.classes_, "columns": self.columns_}
+
+    def _restore(self, state: Record) -> None:
+        self.histograms_ = state.array("histograms", ("images", _BLOCKS**2 << _NEIGHBOURS), least=0)
+        self.classes_ = state.array("classes", (None,), None)
+        self.columns_ = state.array("columns", ("images",), np.int64)
+        if not np.array_equal(np.unique(self.columns_), np.arange(max(1, len(self.classes_)))):
+            state.refuse("columns", "must number each of the classes")

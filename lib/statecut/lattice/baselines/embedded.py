@@ -6,20 +6,31 @@ from typing import Any, Self
 
 import numpy as np
 
+from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.kernels.lattice.embedded_lines import embedded_e_step
 from statecut.kernels.simd.lanes import LANES
 from statecut.lattice.images import Units, check_images
-from statecut.lattice.model.chains import chains_of, check_lengths, log_tables, new_chains
+from statecut.lattice.model.chains import (
+    Chain,
+    chains_of,
+    check_lengths,
+    log_tables,
+    new_chains,
+    read_chain,
+)
 from statecut.lattice.model.gaussians import Features, Gaussians, pixel_features
 from statecut.lattice.model.image_model import (
     ImageModel,
+    check_like,
     check_states,
     check_stopping,
     map_images,
+    read_gaussians,
     standard_batches,
+    standardised,
 )
-from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.inference import Alignments, Gallery, band_of
 from statecut.lattice.model.training import iterate, refit_chains
 
 _BATCH_VALUES = 2**14  # an image costs about a hundred times a lattice's sweep
@@ -89,8 +100,8 @@ class EmbeddedHMM(ImageModel):
             log_likelihood = np.concatenate(scores).sum()
             return log_likelihood, log_likelihood
 
-        tolerance = None if self.tol is None else self.tol * size.prod() * len(checked)
-        history = iterate(step, [1.0], self.max_iter, tolerance)
+        n_pixels = sum(image[..., 0].size for image in checked)
+        history = iterate(step, [1.0], self.max_iter, self.tol, n_pixels)
         fitted = chains_of(tables, [states[1 - axis]] * states[axis] + [states[axis]])
         self.chains_, self.super_chain_ = fitted[:-1], fitted[-1]
         self.super_axis_ = axis
@@ -100,13 +111,24 @@ class EmbeddedHMM(ImageModel):
 
     def score_samples(self, images: Any) -> np.ndarray:
         """The exact log-likelihood of each image."""
-        checked, axis = self._check_like_training(images), self.super_axis_
-        chains = [self.super_chain_, self.chains_[0]]
-        check_lengths(chains[::-1] if axis else chains, checked)
-        gaussians, units = self._standard_gaussians()
-        e_step = partial(_e_step, gaussians, log_tables([*self.chains_, chains[0]]), axis, False)
+        gaussians, axis, super_chain, chains = _read_parameters(self._attributes())
+        checked = check_like(gaussians, images)
+        check_lengths([chains[0], super_chain] if axis else [super_chain, chains[0]], checked)
+        gaussians, units = standardised(gaussians)
+        e_step = partial(_e_step, gaussians, log_tables([*chains, super_chain]), axis, False)
         scores: list[float] = map_images(lambda own: e_step(own)[0], checked, units, _BATCH_VALUES)
         return scores + units.log_jacobian(checked)
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {
+            "super_axis": self.super_axis_,
+            "super_chain": Chain(*self.super_chain_)._asdict(),
+            "chains": [Chain(*chain)._asdict() for chain in self.chains_],
+        }
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        _, self.super_axis_, self.super_chain_, self.chains_ = _read_parameters(state)
 
     def _super_axis(self) -> int:
         if self.super_states not in ("vertical", "horizontal"):
@@ -114,6 +136,24 @@ class EmbeddedHMM(ImageModel):
                 f"super_states must be 'vertical' or 'horizontal', not {self.super_states!r}."
             )
         return int(self.super_states == "horizontal")
+
+
+def _read_parameters(state: Record) -> tuple[Gaussians, int, Chain, tuple[Chain, ...]]:
+    """The states, the super-states' axis, the super chain, and each super-state's chain."""
+    gaussians, axis = read_gaussians(state), state.count("super_axis", most=1)
+    states = check_states(gaussians.means.shape[:-1])
+    if len(states) != 2:
+        state.refuse("means", f"must have two axes of states, not {len(states)}")
+    super_chain = _read_no_skip(state.part("super_chain"), states[axis])
+    chains = [_read_no_skip(own, states[1 - axis]) for own in state.parts("chains", states[axis])]
+    return gaussians, axis, super_chain, tuple(chains)
+
+
+def _read_no_skip(saved: Record, states: int) -> Chain:
+    chain = read_chain(saved, states)
+    if band_of(chain) != (0, states - 1):
+        saved.refuse("transitions", "must lead from the first state to the last, with no skips")
+    return chain
 
 
 def _e_step(

@@ -8,7 +8,13 @@ import numpy as np
 from statecut.core.validation import check_count
 from statecut.lattice.images import Units, check_images, same_size_batches
 from statecut.lattice.model.gaussians import pixel_features
-from statecut.lattice.model.image_model import BATCH_VALUES, ImageModel, map_images
+from statecut.lattice.model.image_model import (
+    BATCH_VALUES,
+    ImageModel,
+    check_like,
+    map_images,
+    standardised,
+)
 
 _MOST_CHANNELS = 4
 
@@ -49,8 +55,8 @@ class PixelGaussian(ImageModel):
 
     def score_samples(self, images: Any) -> np.ndarray:
         """The log-likelihood of each image."""
-        checked = self._check_like_training(images)
-        gaussians, units = self._standard_gaussians()
+        gaussians, units = standardised(self._gaussians())
+        checked = check_like(gaussians, images)
         _check_size(checked, gaussians.means.shape[:-1])
         weights = gaussians.weights().astype(float).ravel()
 

@@ -31,6 +31,12 @@ class Alignment:
         cls, posteriors: Sequence[np.ndarray], chains: Sequence[Chain], bound: float, margins: bool
     ) -> Self:
         """With `margins`, the first and last state of the posteriors and chains are margins."""
+        for own, chain in zip(posteriors, chains, strict=True):
+            states = np.shape(own)[-1]
+            if [np.shape(weights) for weights in chain] != [(states,), (states, states), (states,)]:
+                raise ValueError(f"A posterior over {states} states needs a chain of as many.")
+            if np.ndim(own) != 2 or not np.size(own):
+                raise ValueError(f"A posterior is (pixels, states), not of shape {np.shape(own)}.")
         paths = [_likeliest_path(own, chain) for own, chain in zip(posteriors, chains, strict=True)]
         if margins:
             posteriors = [own[:, 1:-1] for own in posteriors]

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from statecut.core.record import Record
+
 TOPOLOGIES = ("no-skip", "skip", "ergodic")
 MOST_CELLS = 2**20  # pixels times states, along one axis
 
@@ -21,6 +23,20 @@ class Chain(NamedTuple):
     @property
     def turns_back(self) -> bool:
         return bool(np.tril(self.transitions, -1).any())
+
+
+def read_chain(saved: Record, states: int) -> Chain:
+    """A row may sum to less than 1: what it lacks is the probability of leaving the image."""
+    chain = Chain(
+        saved.array("start", (states,), least=0),
+        saved.array("transitions", (states, states), least=0),
+        saved.array("end", (states,), least=0),
+    )
+    for name, weights in chain._asdict().items():
+        totals = weights if name == "end" else weights.sum(axis=-1)
+        if not 0 < totals.max() <= 1 + 1e-4:
+            saved.refuse(name, "must be probabilities, and not all zero")
+    return chain
 
 
 def new_chain(

@@ -7,20 +7,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from statecut.core.record import Record
 from statecut.core.validation import check_count
 from statecut.lattice.images import Units, check_images
 from statecut.lattice.model import margins
 from statecut.lattice.model.alignment import Alignment
-from statecut.lattice.model.chains import check_lengths, new_chains, sample_paths
+from statecut.lattice.model.chains import Chain, check_lengths, new_chains, read_chain, sample_paths
 from statecut.lattice.model.gaussians import Features, Gaussians
 from statecut.lattice.model.image_model import (
     BATCH_VALUES,
     LEAST_VARIANCE,
     ImageModel,
+    check_like,
     check_states,
     check_stopping,
     map_images,
+    read_gaussians,
     standard_batches,
+    standardised,
 )
 from statecut.lattice.model.inference import Alignments, Gallery, annealing_schedule
 from statecut.lattice.model.training import train_lattice
@@ -97,8 +101,8 @@ class LatticeHMM(ImageModel):
         model.covariance = "full" if gaussians.full else "diagonal"
         model.image_size_ = tuple(2 * count for count in states)
         model.chains_ = new_chains(states, model.image_size_, model.transitions, model.free_end)
-        model._set_gaussians(gaussians, Units(np.zeros(channels), np.ones(channels)))
-        if model._standard_gaussians()[0].least_variance() < LEAST_VARIANCE:
+        model._set_gaussians(gaussians, Units.unchanged(channels))
+        if standardised(gaussians)[0].least_variance() < LEAST_VARIANCE:
             raise ValueError(
                 f"No variance may be under {LEAST_VARIANCE} of that of all states together, "
                 "since lattices work in single precision."
@@ -121,10 +125,9 @@ class LatticeHMM(ImageModel):
         # Heat can merge states that have no order, for good. Plain EM then serves as a fallback.
         if not self.annealing or any(chain.turns_back for chain in chains):
             schedules.append(np.ones(1))
-        tolerance = None if self.tol is None else self.tol * size.prod() * len(checked)
         runs = [
             train_lattice(
-                batches, first, chains, betas, self.variance_floor, self.max_iter, tolerance
+                batches, first, chains, betas, self.variance_floor, self.max_iter, self.tol
             )
             for betas in schedules
         ]
@@ -147,7 +150,9 @@ class LatticeHMM(ImageModel):
             raise ValueError(f"temperature must be from 1e-3 to 1e9, not {temperature!r}.")
         if self._is_one_image(images):
             return self.align([images], temperature)[0]
-        chains = [margins.chain_with_margins(own) if self.margins else own for own in self.chains_]
+        chains = self._parameters()[1]
+        if self.margins:
+            chains = tuple(map(margins.chain_with_margins, chains))
 
         def decode(aligned: Alignments, bounds: np.ndarray) -> list[Alignment]:
             by_image = zip(*map(aligned.posteriors, range(len(chains))), strict=True)
@@ -165,10 +170,11 @@ class LatticeHMM(ImageModel):
         """
         if self._is_one_image(images):
             return self.warp([images])[0]
-        checked, means = self._check_like_training(images), self._gaussians().means
+        gaussians = self._gaussians()
+        checked, means = check_like(gaussians, images), gaussians.means
         pairs = zip(self.align(checked), checked, strict=True)
         warped = [alignment.average(image, means) for alignment, image in pairs]
-        return np.reshape(warped, (len(checked), *self.means_.shape))
+        return np.reshape(warped, (len(checked), *np.shape(self.means_)))
 
     def sample(
         self,
@@ -177,33 +183,47 @@ class LatticeHMM(ImageModel):
         random_state: int | np.random.Generator | None = None,
     ) -> np.ndarray:
         """Draw (n_images, *size) images by equation 6, without margins, at the training size."""
-        gaussians, count = self._gaussians(), check_count("n_images", n_images)
+        (gaussians, chains), count = self._parameters(), check_count("n_images", n_images)
         size = [
             check_count("size", steps) for steps in (self.image_size_ if size is None else size)
         ]
-        if len(size) != len(self.chains_):
-            raise ValueError(f"size needs {len(self.chains_)} entries, not {len(size)}.")
-        check_lengths(self.chains_, [np.broadcast_to(0, size)])
+        if len(size) != len(chains):
+            raise ValueError(f"size needs {len(chains)} entries, not {len(size)}.")
+        check_lengths(chains, [np.broadcast_to(0, size)])
         rng = np.random.default_rng(self.random_state if random_state is None else random_state)
-        paths = [sample_paths(*own, count, rng) for own in zip(self.chains_, size, strict=True)]
+        paths = [sample_paths(*own, count, rng) for own in zip(chains, size, strict=True)]
         images = np.array([gaussians.draw(np.ix_(*own), rng) for own in zip(*paths, strict=True)])
         return images[..., 0] if self.n_channels_ == 1 else images
 
+    def _state(self) -> dict[str, Any]:
+        chains = [Chain(*chain)._asdict() for chain in self.chains_]
+        return super()._state() | {"chains": chains, "image_size": self.image_size_}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        self.chains_ = _read_parameters(state)[1]
+        size = state.array("image_size", (len(self.chains_),), np.int64, least=1)
+        self.image_size_ = tuple(size.tolist())
+
+    def _parameters(self) -> tuple[Gaussians, tuple[Chain, ...]]:
+        return _read_parameters(self._attributes())
+
     def _is_one_image(self, images: Any) -> bool:
-        means = self._gaussians().means
-        return getattr(images, "ndim", None) == means.ndim - (means.shape[-1] == 1)
+        self._check_fitted()
+        return getattr(images, "ndim", None) == np.ndim(self.means_)
 
     def _infer(
         self, images: Any, beta: float, read: Callable[[Alignments, np.ndarray], Any]
     ) -> list[Any]:
         """Sweep each batch until it settles at `beta`; `read` gives a result for each image."""
-        checked = self._check_like_training(images)
-        check_lengths(self.chains_, checked)
-        gaussians, units = self._standard_gaussians()
+        gaussians, chains = self._parameters()
+        checked = check_like(gaussians, images)
+        check_lengths(chains, checked)
+        gaussians, units = standardised(gaussians)
         if self.margins:
-            gallery = margins.gallery_with_margins(gaussians, self.chains_)
+            gallery = margins.gallery_with_margins(gaussians, chains)
         else:
-            gallery = Gallery.of(gaussians.weights()[None], [self.chains_])
+            gallery = Gallery.of(gaussians.weights()[None], [chains])
         # Sharp states trap the chains sooner, so they are annealed from a higher temperature.
         contrast = 4 * (1 / gaussians.variances).sum(axis=-1).mean()
 
@@ -211,7 +231,7 @@ class LatticeHMM(ImageModel):
             size, betas = batch.shape[1:-1], [beta] * _MOST_SWEEPS
             if self.margins:
                 features = margins.features_with_background(batch, gaussians.full)
-                start = margins.locate(features, gaussians, self.chains_)
+                start = margins.locate(features, gaussians, chains)
                 aligned = Alignments(features, gallery, start=start)
             else:
                 aligned = Alignments(Features.of(batch, gaussians.full), gallery)
@@ -222,3 +242,9 @@ class LatticeHMM(ImageModel):
             return read(aligned, bounds + units.log_jacobian(list(batch)))
 
         return map_images(infer, checked, units, BATCH_VALUES // (8 if self.margins else 1))
+
+
+def _read_parameters(state: Record) -> tuple[Gaussians, tuple[Chain, ...]]:
+    gaussians = read_gaussians(state)
+    states = check_states(gaussians.means.shape[:-1])
+    return gaussians, tuple(map(read_chain, state.parts("chains", len(states)), states))

@@ -1,4 +1,4 @@
-"""What the three models of paper B share: a grid of Gaussians, reported in the user's units."""
+"""What the three models of Kurata et al. share: a grid of Gaussians, in the images' units."""
 
 from collections.abc import Callable, Sequence
 from math import prod
@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.core.validation import check_count
 from statecut.lattice.images import Units, check_images, same_size_batches
 from statecut.lattice.model.gaussians import Gaussians, count_features
-from statecut.lattice.model.training import History
+from statecut.lattice.model.training import STOP_REASONS, History
 
 Result = TypeVar("Result")
 
@@ -24,7 +25,11 @@ BATCH_VALUES = 2**17  # 32 images of 64 × 64: a few milliseconds of work
 
 
 class ImageModel(Model):
-    """`means_` and `covariances_` have no channel axes when the images have one channel."""
+    """`means_` and `covariances_` have no channel axes when the images have one channel.
+
+    Every call reads the fitted attributes afresh, through the checks that a saved file passes, so
+    an edit to one either takes effect or raises.
+    """
 
     covariance: str
     variance_floor: float
@@ -62,28 +67,40 @@ class ImageModel(Model):
         self.history_ = standard._replace(
             objective=standard.objective + log_jacobian, bound=standard.bound + log_jacobian
         )
-        self.n_iter_ = len(standard.beta)
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.history_.beta)
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "n_channels": self.n_channels_,
+            "means": self.means_,
+            "covariances": self.covariances_,
+            "history": self.history_._asdict() if hasattr(self, "history_") else None,
+        }
+
+    def _restore(self, state: Record) -> None:
+        gaussians = read_gaussians(state)
+        self._set_gaussians(gaussians, Units.unchanged(gaussians.means.shape[-1]))
+        if "history" in state:
+            saved = state.part("history")
+            objective, bound, beta = (
+                saved.array(name, ("iterations",)) for name in ("objective", "bound", "beta")
+            )
+            if not len(beta):
+                saved.refuse("beta", "must not be empty")
+            reason = saved.choice("stop_reason", STOP_REASONS)
+            self.history_ = History(objective, bound, beta, reason)
+
+    def _attributes(self) -> Record:
+        """The fitted attributes as they now stand, to be read like a file."""
+        check_is_fitted(self)
+        return Record(self._state(), f"This {type(self).__name__}'s ")
 
     def _gaussians(self) -> Gaussians:
         """The states in the user's units, with a channel axis."""
-        check_is_fitted(self)
-        if self.n_channels_ == 1:
-            return Gaussians(self.means_[..., None], self.covariances_[..., None])
-        return Gaussians(self.means_, self.covariances_)
-
-    def _standard_gaussians(self) -> tuple[Gaussians, Units]:
-        """The states in units that give them, taken together, mean 0 and variance 1."""
-        own = self._gaussians()
-        grid = tuple(range(own.means.ndim - 1))
-        units = Units(own.means.mean(grid), np.sqrt(own.means.var(grid) + own.variances.mean(grid)))
-        means = (own.means - units.centre) / units.scale
-        return Gaussians(means, own.covariances / _squared(units.scale, own.full)), units
-
-    def _check_like_training(self, images: Any) -> list[np.ndarray]:
-        gaussians = self._gaussians()
-        checked = check_images(images, gaussians.means.ndim - 1, self.n_channels_)
-        _check_room([image.shape[:-1] for image in checked], self.n_channels_, gaussians.full)
-        return checked
+        return read_gaussians(self._attributes())
 
     def _summary(self) -> dict[str, object]:
         *states, channels = self._gaussians().means.shape
@@ -92,6 +109,44 @@ class ImageModel(Model):
             summary["Iterations"] = f"{self.n_iter_} ({self.history_.stop_reason})"
             summary["Training score"] = self.history_.bound[-1]
         return summary
+
+
+def read_gaussians(state: Record) -> Gaussians:
+    channels, shape = state.count("n_channels", 1), np.shape(state.value("means"))
+    channel_axis = (channels,) * (channels > 1)
+    grid = shape[: len(shape) - len(channel_axis)]
+    if not grid or 0 in grid:
+        state.refuse("means", f"must hold a grid of states, not the shape {shape}")
+    means = state.array("means", grid + channel_axis, least=-1e150, most=1e150)
+    full = np.ndim(state.value("covariances")) > means.ndim
+    covariances = state.array("covariances", means.shape + channel_axis * full)
+    if channels == 1:
+        means, covariances = means[..., None], covariances[..., None]
+    gaussians = Gaussians(means, covariances)
+    if gaussians.variances.min() <= 0:
+        state.refuse("covariances", "must be positive definite")
+    standard = standardised(gaussians)[0]
+    if full and not np.allclose(standard.covariances, standard.covariances.mT):
+        state.refuse("covariances", "must be symmetric")
+    if not standard.least_variance() > LEAST_VARIANCE**2:
+        state.refuse("covariances", "must be positive definite in single precision")
+    return gaussians
+
+
+def standardised(own: Gaussians) -> tuple[Gaussians, Units]:
+    """The states in units that give them, taken together, mean 0 and variance 1."""
+    grid = tuple(range(own.means.ndim - 1))
+    units = Units(own.means.mean(grid), np.sqrt(own.means.var(grid) + own.variances.mean(grid)))
+    means = (own.means - units.centre) / units.scale
+    return Gaussians(means, own.covariances / _squared(units.scale, own.full)), units
+
+
+def check_like(gaussians: Gaussians, images: Any) -> list[np.ndarray]:
+    """The images, if they have the states' axes and channels."""
+    *grid, channels = gaussians.means.shape
+    checked = check_images(images, len(grid), channels)
+    _check_room([image.shape[:-1] for image in checked], channels, gaussians.full)
+    return checked
 
 
 def _check_room(sizes: list[tuple[int, ...]], channels: int, full: bool) -> None:

@@ -15,7 +15,9 @@ from statecut.lattice.model.chains import Chain, chains_of, linear_segmentation
 from statecut.lattice.model.gaussians import Features, Gaussians
 from statecut.lattice.model.inference import Alignments, Gallery
 
+STOP_REASONS = ("converged", "max_iter", "objective fell")
 _LEAST_TRANSITION = 0.01
+_ROUNDING = 1e-5  # nats a pixel: what single precision may take from the objective
 
 
 class History(NamedTuple):
@@ -24,7 +26,7 @@ class History(NamedTuple):
     objective: np.ndarray  # -F_β of equation 11, which never falls while beta is fixed
     bound: np.ndarray  # F of equation 9, which equals the objective at beta = 1
     beta: np.ndarray
-    stop_reason: str
+    stop_reason: str  # one of STOP_REASONS
 
 
 def refit_chains(tables: np.ndarray, counts: np.ndarray) -> None:
@@ -38,19 +40,26 @@ def iterate(
     step: Callable[[float], tuple[float, float]],
     betas: Iterable[float],
     max_iter: int,
-    tolerance: float | None,
+    tol: float | None,
+    n_pixels: float,
 ) -> History:
-    """Repeat `step(beta)`, which returns the objective and the bound, at each beta in turn."""
+    """Repeat `step(beta)`, which returns the objective and the bound, at each beta in turn.
+
+    A beta ends once an iteration gains under `tol` nats a pixel. A fall at any beta is reported.
+    """
     rows: list[tuple[float, float, float]] = []
+    fell = False
     for beta in betas:
         reason = "max_iter"
         for iteration in progress(range(max_iter), "EM"):
             rows.append((*step(beta), beta))
-            if iteration and tolerance is not None and rows[-1][0] - rows[-2][0] < tolerance:
+            gain = (rows[-1][0] - rows[-2][0]) / n_pixels if iteration else np.inf
+            fell |= not gain >= -_ROUNDING
+            if tol is not None and gain < tol:
                 reason = "converged"
                 break
     objective, bound, used = np.array(rows).T.copy()
-    return History(objective, bound, used, reason)
+    return History(objective, bound, used, "objective fell" if fell else reason)
 
 
 def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.ndarray]:
@@ -82,7 +91,7 @@ def train_lattice(
     betas: Iterable[float],
     floor: float,
     max_iter: int,
-    tolerance: float | None,
+    tol: float | None,
 ) -> tuple[Gaussians, tuple[Chain, ...], History]:
     """Train from a linear segmentation. `gaussians` serves only for states that get no pixel."""
     gallery = Gallery.of(gaussians.weights()[None], [chains])
@@ -107,5 +116,6 @@ def train_lattice(
         energy += expected_log(counts.ravel(), tables.ravel())
         return objective, energy + beta * (objective - energy)
 
-    history = iterate(step, betas, max_iter, tolerance)
+    n_pixels = sum(len(features.values) * prod(features.size) for features in batches)
+    history = iterate(step, betas, max_iter, tol, n_pixels)
     return gaussians, chains_of(tables, gaussians.means.shape[:-1]), history
