@@ -10,9 +10,11 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.record import Record
 from statecut.core.saving import load
 from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.preprocessing import KeypointAligner, SequencePCA
+from statecut.dynamics.preprocessing.transformer import SequenceTransformer, saved_names
 from statecut.dynamics.sequences import Sequences, as_sequences
 
 _FEWEST_TO_REDUCE, _MOST_UNREDUCED = 12, 120
@@ -92,6 +94,17 @@ class RecordingSegmenter(Model):
         names = self.channel_names_
         has_all = isinstance(sequence, pd.DataFrame) and names and set(names) <= set(sequence)
         return sequence[names] if has_all else sequence
+
+    def _state(self) -> dict[str, Any]:
+        return {"channel_names": self.channel_names_, "steps": self.steps_, "system": self.system_}
+
+    def _restore(self, state: Record) -> None:
+        self.channel_names_ = saved_names(state, "channel_names")
+        self.steps_, self.system_ = state.value("steps", list), state.value("system", HybridSystem)
+        if not all(isinstance(step, SequenceTransformer) for step in self.steps_):
+            state.refuse("steps", "must be transformers of sequences")
+        for part in (*self.steps_, self.system_):
+            check_is_fitted(part)
 
     def _summary(self) -> dict[str, object]:
         parts = (*self.steps_, self.system_)

@@ -1,66 +1,25 @@
-"""Keypoint alignment and PCA, as scikit-learn transformers of one sequence or a list of them."""
+"""Pose features, keypoint alignment and PCA: transformers of one sequence or a list of them."""
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from statecut.core.model import Model
+from statecut.core.record import Record
+from statecut.dynamics.preprocessing.alignment import Alignment
 from statecut.dynamics.preprocessing.gaussian_gaps import fill_gaps, gaussian_with_gaps
-from statecut.dynamics.preprocessing.keypoints import (
-    align,
-    find_keypoints,
-    mean_shape,
-    realign,
-    shape_covariance,
-)
-from statecut.dynamics.sequences import as_sequences, varying_channels
+from statecut.dynamics.preprocessing.keypoints import find_keypoints
+from statecut.dynamics.preprocessing.transformer import SequenceTransformer, in_blocks
+from statecut.dynamics.sequences import Sequences, as_sequences, varying_channels
 
-_BLOCK_FRAMES = 4096  # keeps temporary arrays in the cache
 _ROUNDING_SHARE = 1e-14  # a component with less of the variance is only rounding error
 _UNKNOWN_SHARE = 0.1  # of a component's variance, past which a frame's gaps make it missing
 
 
-class _SequenceTransformer(TransformerMixin, Model):
-    """A DataFrame in gives a DataFrame out, with its index; a list in gives a list out."""
-
-    def fit(self, sequences: Any, y: object = None) -> Self:
-        given = as_sequences(sequences, allow_missing=True)
-        self._fit(np.concatenate(given.arrays) if given.several else given.arrays[0], given.names)
-        self.n_features_in_, self.channel_names_ = given.n_channels, given.names
-        return self
-
-    def transform(self, sequences: Any) -> Any:
-        check_is_fitted(self)
-        given = as_sequences(
-            sequences, allow_missing=True, n_channels=self.n_features_in_, names=self.channel_names_
-        )
-        results = []
-        for item, array in zip(
-            sequences if given.several else [sequences], given.arrays, strict=True
-        ):
-            blocks = np.split(array, range(_BLOCK_FRAMES, len(array), _BLOCK_FRAMES))
-            result = np.concatenate([self._transform(block) for block in blocks])
-            if isinstance(item, pd.DataFrame | pd.Series):
-                result = pd.DataFrame(result, item.index, self._output_names(given.names))
-            results.append(result)
-        return given.like_input(results)
-
-    def _fit(self, frames: np.ndarray, names: list[str] | None) -> None:
-        raise NotImplementedError
-
-    def _transform(self, frames: np.ndarray) -> Any:
-        raise NotImplementedError
-
-    def _output_names(self, names: list[str] | None) -> list[str] | None:
-        return names
-
-
-class KeypointAligner(_SequenceTransformer):
+class KeypointAligner(SequenceTransformer):
     """Removes each frame's position, rotation and size, which leaves the change of shape.
 
     Parameters
@@ -84,28 +43,25 @@ class KeypointAligner(_SequenceTransformer):
         self.scale = scale
         self.dimensions = dimensions
 
-    def _fit(self, frames: np.ndarray, names: list[str] | None) -> None:
-        points = self._points(frames.shape[1], names)
-        channels = np.array(list(points.values()))
-        anchors = self._anchor_numbers(list(points), channels.shape[1])
-        shapes = frames[:, channels[anchors]]
-        template = mean_shape(shapes)
-        self.shape_covariance_ = shape_covariance(shapes, template, self.scale)
-        self.point_names_, self.point_channels_ = list(points), channels
-        self.anchors_, self.template_ = anchors, template
+    def _fit(self, given: Sequences, items: list[Any]) -> None:
+        points = self._points(given.n_channels, given.names)
+        anchors = self._anchor_numbers(list(points), len(next(iter(points.values()))))
+        self.alignments_ = [
+            Alignment.fit(np.concatenate(given.arrays), points, anchors, self.scale)
+        ]
 
-    def _transform(self, frames: np.ndarray) -> np.ndarray:
-        points = frames[:, self.point_channels_]
-        aligned = align(points, points[:, self.anchors_], self.template_, self.scale)
-        shape = self.template_, self.shape_covariance_
-        aligned = realign(aligned, self.anchors_, *shape, self.scale)
-        if self.template_.shape == (2, 2):  # constant, not rounding noise for a model to magnify
-            fixed = slice(0 if self.scale else 1, 2)
-            lost = np.isnan(aligned[:, self.anchors_, fixed])
-            aligned[:, self.anchors_, fixed] = np.where(lost, np.nan, self.template_[:, fixed])
+    def _transform(self, frames: np.ndarray, item: Any) -> np.ndarray:
         result = frames.copy()
-        result[:, self.point_channels_] = aligned
+        for body in self.alignments_:
+            result[:, body.channels] = in_blocks(partial(body.aligned, scale=self.scale), frames)
         return result
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"bodies": [body.state() for body in self.alignments_]}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        self.alignments_ = [Alignment.restore(body) for body in state.parts("bodies")]
 
     def _points(self, n_channels: int, names: list[str] | None) -> dict[str, list[int]]:
         if self.dimensions not in (None, 2, 3):
@@ -139,23 +95,43 @@ class KeypointAligner(_SequenceTransformer):
         return np.array(numbers)
 
     def _summary(self) -> dict[str, object]:
+        bodies = self.alignments_
         return {
-            "points": f"{len(self.point_names_)}, in {self.template_.shape[1]} dimensions",
-            "anchors": ", ".join(self.point_names_[anchor] for anchor in self.anchors_),
+            "points": "; ".join(
+                f"{len(body.points)}, in {body.channels.shape[1]} dimensions" for body in bodies
+            ),
+            "anchors": "; ".join(
+                ", ".join(body.points[k] for k in body.anchors) for body in bodies
+            ),
         }
 
 
-class SequencePCA(_SequenceTransformer):
-    """Principal components of all the frames, with missing values allowed.
-
-    Parameters
-    ----------
-    n_components : how many to keep or, under 1, the share of the variance that they must hold.
-        Components with no variance are never kept.
-    standardise : whether to give every channel unit variance first, for channels in mixed units.
+class SequencePCA(SequenceTransformer):
+    """Principal component analysis (PCA) of all the frames, with missing values allowed.
 
     A missing channel is replaced by its expectation given the frame's other channels. A component
     is missing in a frame where that leaves more than a tenth of its variance unknown.
+
+    Parameters
+    ----------
+    n_components : int or float
+        How many to keep or, under 1, the share of the variance that they must hold. Components
+        with no variance are never kept.
+    standardise : bool
+        Whether to give every channel unit variance first, for channels in mixed units.
+
+    Attributes
+    ----------
+    components_ : array of (components, channels)
+    explained_variance_, explained_variance_ratio_ : arrays of (components,)
+    mean_, scale_ : arrays of (channels,)
+
+    Examples
+    --------
+    >>> from statecut.datasets.eye import eye_track
+    >>> from statecut.dynamics.preprocessing import SequencePCA
+    >>> list(SequencePCA(2).fit_transform(eye_track()))
+    ['pc1', 'pc2']
     """
 
     def __init__(self, n_components: int | float = 0.99, standardise: bool = False) -> None:
@@ -170,7 +146,8 @@ class SequencePCA(_SequenceTransformer):
             [self.mean_ + scores @ self.components_ * self.scale_ for scores in given.arrays]
         )
 
-    def _fit(self, frames: np.ndarray, names: list[str] | None) -> None:
+    def _fit(self, given: Sequences, items: list[Any]) -> None:
+        frames = np.concatenate(given.arrays) if given.several else given.arrays[0]
         mean, covariance = gaussian_with_gaps(frames)
         deviations = np.sqrt(covariance.diagonal())
         varies = varying_channels(np.array([mean, mean + deviations]))
@@ -200,7 +177,10 @@ class SequencePCA(_SequenceTransformer):
             )
         return min(count, int((shares > _ROUNDING_SHARE).sum()))
 
-    def _transform(self, frames: np.ndarray) -> np.ndarray:
+    def _transform(self, frames: np.ndarray, item: Any) -> np.ndarray:
+        return in_blocks(self._scores, frames)
+
+    def _scores(self, frames: np.ndarray) -> np.ndarray:
         centred = frames - self.mean_
         if self.standardise:
             centred /= self.scale_
@@ -211,8 +191,27 @@ class SequencePCA(_SequenceTransformer):
             scores[rows] = np.where(unknown > _UNKNOWN_SHARE, np.nan, filled @ self.components_.T)
         return scores
 
-    def _output_names(self, names: list[str] | None) -> list[str]:
+    def _output_names(self, names: list[str]) -> list[str]:
         return [f"pc{k + 1}" for k in range(len(self.components_))]
+
+    def _state(self) -> dict[str, Any]:
+        names = ["mean", "scale", "covariance", "components"]
+        names += ["explained_variance", "explained_variance_ratio"]
+        return super()._state() | {name: getattr(self, f"{name}_") for name in names}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        positive = np.finfo(float).tiny
+        self.mean_ = state.array("mean", ("channels",))
+        self.scale_ = state.array("scale", ("channels",), least=positive)
+        self.covariance_ = state.array("covariance", ("channels", "channels"))
+        self.components_ = state.array("components", ("components", "channels"))
+        self.explained_variance_ = state.array(
+            "explained_variance", ("components",), least=positive
+        )
+        self.explained_variance_ratio_ = state.array(
+            "explained_variance_ratio", ("components",), least=0
+        )
 
     def _summary(self) -> dict[str, object]:
         return {
