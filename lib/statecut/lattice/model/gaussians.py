@@ -65,6 +65,10 @@ class Gaussians(NamedTuple):
         diagonal_weights(*(array.reshape(-1, channels) for array in self), weights)
         return weights.reshape(*states, -1)
 
+    def linear_weights(self) -> np.ndarray:
+        """Without those of the squares, which do not move the alignment if states share them."""
+        return self.weights()[..., : 1 + self.means.shape[-1]].copy()
+
     def _full_weights(self) -> np.ndarray:
         precisions = np.linalg.inv(self.covariances)
         linear = (precisions @ self.means[..., None])[..., 0]
@@ -85,9 +89,13 @@ class Gaussians(NamedTuple):
     def refit(self, sums: np.ndarray, floor: float) -> "Gaussians":
         """The M-step from sums (*states, features), with no variance under `floor` anywhere.
 
-        A state that holds no pixels stays as it is.
+        A state that holds no pixels stays as it is. So do all variances, given sums of no squares.
         """
         shape, channels = self.means.shape, self.means.shape[-1]
+        if sums.shape[-1] == 1 + channels:
+            counts, means = sums[..., :1], self.means.copy()
+            np.divide(sums[..., 1:], counts, out=means, where=counts > LEAST_COUNT)
+            return Gaussians(means, self.covariances)
         if not self.full:
             flat = self.means.reshape(-1, channels), self.covariances.reshape(-1, channels)
             means, covariances = fit_diagonal(sums.reshape(-1, sums.shape[-1]), floor, *flat)
@@ -120,7 +128,7 @@ def pixel_features(images: np.ndarray, full: bool) -> np.ndarray:
 class Features(NamedTuple):
     """Images of one size, as the lattice kernels take them."""
 
-    values: np.ndarray  # (images, axes, pixels × features) float32; see kernels.lattice_products
+    values: np.ndarray  # (images, axes, pixels × features) float32; see kernels.lattice.products
     size: tuple[int, ...]
 
     @classmethod
@@ -135,4 +143,14 @@ class Features(NamedTuple):
             pixels = images.reshape(count, outer, steps, -1, channels)
             lines = values.reshape(count, len(size), outer, -1, n_features, steps)
             expand_features(pixels, full, lines, axis)
+        return cls(values, tuple(size))
+
+    @classmethod
+    def linear(cls, images: np.ndarray) -> "Features":
+        """Without the squares, for `Gaussians.linear_weights`: half the work."""
+        count, *size, _ = images.shape
+        values = np.empty((count, len(size), images[0].size), np.float32)
+        for axis in range(len(size)):
+            lines = np.moveaxis(images, 1 + axis, -1)
+            values[:, axis].reshape(lines.shape)[:] = lines
         return cls(values, tuple(size))

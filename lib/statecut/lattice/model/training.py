@@ -77,6 +77,13 @@ def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.nd
     return posteriors
 
 
+def _prior_posteriors(features: Features, gallery: Gallery) -> list[np.ndarray]:
+    """Where the chains expect their states before they see an image: a flat start."""
+    blind = Alignments(features, gallery._replace(weights=0 * gallery.weights), [0])
+    blind.sweep(1.0)
+    return [blind.posteriors(axis)[0] for axis in range(len(features.size))]
+
+
 def _expect(
     gallery: Gallery, beta: float, batch: Alignments
 ) -> tuple[float, np.ndarray, np.ndarray]:
@@ -89,25 +96,36 @@ def train_lattice(
     gaussians: Gaussians,
     chains: Sequence[Chain],
     betas: Iterable[float],
-    floor: float,
+    floor: float | None,
     max_iter: int,
     tol: float | None,
+    refit: Callable[[np.ndarray, np.ndarray], None] = refit_chains,
 ) -> tuple[Gaussians, tuple[Chain, ...], History]:
-    """Train from a linear segmentation. `gaussians` serves only for states that get no pixel."""
-    gallery = Gallery.of(gaussians.weights()[None], [chains])
+    """Train from a linear segmentation. `gaussians` serves only for states that get no pixel.
+
+    With no `floor` the variances stay as they are, the features are `Features.linear`, the start
+    is flat, and the objective lacks the squares' term. `refit` is the chains' M-step.
+    """
+    weights = Gaussians.linear_weights if floor is None else Gaussians.weights
+    gallery = Gallery.of(weights(gaussians)[None], [chains])
     tables = gallery.tables[0]
+    flat = floor is None and not any(chain.turns_back for chain in chains)
+    first = {
+        own.size: _prior_posteriors(own, gallery) if flat else None
+        for own in {own.size: own for own in batches}.values()
+    }
     aligned = [
-        Alignments(features, gallery, start=_first_posteriors(features, chains))
-        for features in batches
+        Alignments(own, gallery, start=first[own.size] or _first_posteriors(own, chains))
+        for own in batches
     ]
     sums = reduce(add, map_threads(lambda batch: batch.sums()[0], aligned))
     counts = np.zeros_like(tables)
 
     def step(beta: float) -> tuple[float, float]:
         nonlocal gaussians, sums, counts
-        gaussians = gaussians.refit(sums, floor)
-        refit_chains(tables, counts)
-        current = Gallery(gaussians.weights()[None], *gallery[1:])
+        gaussians = gaussians.refit(sums, floor or 0.0)
+        refit(tables, counts)
+        current = Gallery(weights(gaussians)[None], *gallery[1:])
         results = map_threads(partial(_expect, current, beta), aligned)
         objective, sums, counts = (reduce(add, parts) for parts in zip(*results, strict=True))
         if beta == 1:
