@@ -53,7 +53,7 @@ def test_frames_that_are_mostly_copies_are_named():
 def test_repeats_from_rounding_are_signal(channels):
     frames = np.round(FRAMES[:, :channels] / FRAMES[:, :channels].std(axis=0) * 4)
     assert (np.diff(frames, axis=0) == 0).all(axis=1).mean() > 0.1
-    assert not HybridSystem(2).fit(frames).fitted_.channels.skip_repeats
+    assert not HybridSystem(2).fit(frames).model_.channels.skip_repeats
 
 
 @pytest.mark.parametrize("extra", [np.full(1500, 7.0), FRAMES[:, 0], FRAMES @ [1, -2, 0] + 3])

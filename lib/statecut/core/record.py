@@ -1,6 +1,7 @@
 """What a model reads itself from: saved values that are handed out only once they are checked."""
 
 from collections.abc import Collection
+from numbers import Integral, Real
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -77,6 +78,22 @@ class Record:
         if (array < least).any() or (array > most).any():
             self.refuse(name, f"must lie between {least} and {most}")
         return np.asarray(array, dtype, order="C")
+
+    def names(self, name: str, length: int | str) -> list[str] | None:
+        """A list of texts, or None."""
+        names = self.value(name, list, type(None))
+        if names is not None:
+            self._check_shape(name, (len(names),), (length,))
+            if not all(isinstance(one, str) for one in names):
+                self.refuse(name, "must hold text")
+        return names
+
+    def by_count(self, name: str) -> dict[int, float]:
+        """A number for each of some counts."""
+        items = self.value(name, dict).items()
+        if not all(isinstance(k, Integral) and k > 0 and isinstance(v, Real) for k, v in items):
+            self.refuse(name, "must give a number for each count")
+        return {int(count): float(value) for count, value in items}
 
     def part(self, name: str) -> "Record":
         return Record(self.value(name), f"{self._path}{name}.", self.sizes)

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.record import Record
 from statecut.core.validation import check_count
 from statecut.dynamics.linear.generation import generate_intervals
 from statecut.dynamics.linear.identification import Constraint
@@ -117,6 +118,30 @@ class DynamicsClustering(Model):
 
     def _like_input(self, joined: np.ndarray) -> Any:
         return np.split(joined, self.levels_.lengths.cumsum()[:-1]) if self.several_ else joined
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "frames": self.levels_.frames,
+            "lengths": self.levels_.lengths,
+            "several": self.several_,
+            "channel_names": self.channel_names_,
+            "candidates": np.array(self.candidates_, np.int64),
+            "paper" if isinstance(self.levels_, PaperLevels) else "evidence": self.levels_.state(),
+        }
+
+    def _restore(self, state: Record) -> None:
+        frames = state.array("frames", ("frames", "channels"), finite=False)
+        lengths = state.array("lengths", (None,), np.int64, 1, len(frames))
+        if lengths.sum() != len(frames):
+            state.refuse("lengths", "must add up to the number of frames")
+        if "paper" in state:
+            self.levels_ = PaperLevels.restored(state.part("paper"), frames, lengths)
+        else:
+            self.levels_ = EvidenceLevels.restored(state.part("evidence"), frames, lengths)
+        finest = self.levels_.finest
+        self.candidates_ = state.array("candidates", (None,), np.int64, 1, finest).tolist()
+        self.several_ = state.value("several", bool)
+        self.channel_names_ = state.names("channel_names", "channels")
 
     def _summary(self) -> dict[str, object]:
         frames, channels = self.levels_.frames.shape

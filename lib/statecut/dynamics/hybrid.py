@@ -1,15 +1,17 @@
 """The hybrid dynamical system: an automaton that switches between stable linear systems."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.record import Record
 from statecut.core.threads import map_jobs, serial_blas
 from statecut.core.validation import check_count
 from statecut.dynamics.linear.system import LinearSystem
@@ -20,11 +22,13 @@ from statecut.dynamics.sequences import Sequences, as_sequences
 from statecut.dynamics.switching import decoding
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
-from statecut.dynamics.switching.fitted import Fitted
+from statecut.dynamics.switching.emissions import EmissionFamily
 from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.live import Forecast, LiveFilter
+from statecut.dynamics.switching.model import SwitchingModel
 from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.stated import stated_model
 from statecut.dynamics.switching.systems import lag_count
 from statecut.dynamics.switching.training import History, run_em
 
@@ -64,8 +68,10 @@ class HybridSystem(Model):
     history_, n_iter_ : EM's objective and why it stopped, and how many iterations it took.
     """
 
-    fitted_: Fitted
+    model_: SwitchingModel
     history_: History
+    evidence_: dict[int, float]
+    channel_names_: list[str] | None
 
     def __init__(
         self,
@@ -90,6 +96,40 @@ class HybridSystem(Model):
         self.tol = tol
         self.random_state = random_state
 
+    @classmethod
+    def from_parameters(
+        cls,
+        systems: Sequence[LinearSystem],
+        transitions: ArrayLike,
+        initial: ArrayLike | None = None,
+    ) -> Self:
+        """An AR-HMM or SLDS that is stated rather than fitted.
+
+        Parameters
+        ----------
+        systems : list of LinearSystem
+            Stable systems of one size. With H or R, all must share them, and R must be diagonal.
+        transitions : (systems, systems) array
+            From frame to frame; each row adds up to 1.
+        initial : (systems,) array, optional
+            The first frame's probabilities. Left out, they are equal.
+
+        Examples
+        --------
+        >>> from statecut import HybridSystem, LinearSystem
+        >>> low, high = LinearSystem(F=0.5, g=-2, Q=0.1), LinearSystem(F=0.5, g=2, Q=0.1)
+        >>> model = HybridSystem.from_parameters([low, high], [[0.9, 0.1], [0.1, 0.9]])
+        >>> model.predict([-4, -4, -4, 0, 2, 3])
+        array([0, 0, 0, 1, 1, 1])
+        """
+        stated = stated_model(systems, transitions, initial)
+        count, size, _ = stated.family.whiteners.shape
+        latent = size if isinstance(stated.family, LatentSystems) else False
+        model = cls(count, lags=lag_count(stated.family.whiteners), latent=latent)
+        model.model_, model.history_ = stated, History(np.empty(0), "stated")
+        model.evidence_, model.channel_names_ = {}, None
+        return model
+
     def fit(self, sequences: Any, y: object = None) -> Self:
         """Learn the systems and the automaton from one sequence or a list of them."""
         wanted = self._check_parameters()
@@ -103,7 +143,7 @@ class HybridSystem(Model):
             elif self.latent:  # a hidden state averages noise away with no further lags
                 lags = 2 if lags == 2 else 1
             labelled = recording, labels, count, lags, weight
-            model: ObservedSystems | LatentSystems
+            model: EmissionFamily
             if self.latent:
                 model, prior = LatentSystems.from_labels(*labelled, self._state_size(recording))
             else:
@@ -111,13 +151,13 @@ class HybridSystem(Model):
             automaton = Automaton.from_labels(
                 labels, recording.ages, count, self.durations == "explicit"
             )
-            reading = model.read(recording, automaton, weight, channels.rounding)
+            e_step = model.bind(recording, automaton, weight, channels.rounding)
             automaton, self.history_ = run_em(
-                reading, automaton, prior, recording.bounds, self.max_iter, self.tol
+                e_step, automaton, prior, recording.bounds, self.max_iter, self.tol
             )
-            labels = automaton.best_path(reading.emissions()[0], recording.bounds)
-        self.fitted_ = Fitted.of(
-            channels, reading.model, automaton, weight, reading.states, labels, recording.ages
+            labels = automaton.best_path(e_step.log_densities()[0], recording.bounds)
+        self.model_ = SwitchingModel.of(
+            channels, e_step.family, automaton, weight, e_step.states, labels, recording.ages
         )
         self.evidence_, self.channel_names_ = evidence, given.names
         return self
@@ -126,8 +166,8 @@ class HybridSystem(Model):
         return self.fit(sequences).predict(sequences)
 
     @property
-    def systems_(self) -> list[LinearSystem]:
-        return self.fitted_.systems()
+    def systems_(self) -> tuple[LinearSystem, ...]:
+        return tuple(system._read_only() for system in self.model_.systems())
 
     @property
     def n_systems_(self) -> int:
@@ -139,7 +179,7 @@ class HybridSystem(Model):
 
     @property
     def lags_(self) -> int:
-        return lag_count(self.fitted_.model.whiteners)
+        return lag_count(self.model_.family.whiteners)
 
     @property
     def n_iter_(self) -> int:
@@ -147,15 +187,17 @@ class HybridSystem(Model):
 
     @property
     def automaton_(self) -> Automaton:
-        return self.fitted_.automaton
+        return self.model_.automaton
 
     @property
     def transitions_(self) -> np.ndarray:
-        return self.automaton_.transitions
+        transitions = self.automaton_.transitions
+        transitions.flags.writeable = False  # an edit would not reach the model
+        return transitions
 
     @property
     def frame_weight_(self) -> float:
-        return self.fitted_.weight
+        return self.model_.weight
 
     def predict(self, sequences: Any) -> Any:
         """The likeliest sequence of labels, one for every frame."""
@@ -168,7 +210,7 @@ class HybridSystem(Model):
     def smooth(self, sequences: Any) -> Any:
         """The signal without its measurement noise, gaps filled. Needs a latent state."""
         check_is_fitted(self)
-        if not isinstance(self.fitted_.model, LatentSystems):
+        if not isinstance(self.model_.family, LatentSystems):
             raise ValueError("With H = I the state is the signal itself. Fit with latent=True.")
         return self._per_frame(decoding.smoothed, sequences)
 
@@ -188,7 +230,7 @@ class HybridSystem(Model):
     def live(self) -> LiveFilter:
         """A filter whose `update(frame)` gives each system's probability as frames arrive."""
         check_is_fitted(self)
-        return LiveFilter(self.fitted_, self.channel_names_)
+        return LiveFilter(self.model_, self.channel_names_)
 
     def filter(self, sequences: Any) -> Any:
         """Each system's probability at each frame, given that frame and the earlier ones only."""
@@ -215,7 +257,7 @@ class HybridSystem(Model):
         """A new sequence, and its labels."""
         check_is_fitted(self)
         rng = np.random.default_rng(random_state)
-        return self.fitted_.sample(check_count("n_frames", n_frames), rng)
+        return self.model_.sample(check_count("n_frames", n_frames), rng)
 
     def _check_parameters(self) -> int | None:
         """Returns the count that was asked for, if one was."""
@@ -259,23 +301,39 @@ class HybridSystem(Model):
 
     def _read(self, sequences: Any) -> Sequences:
         check_is_fitted(self)
-        channels = len(self.fitted_.channels.centre)
+        channels = len(self.model_.channels.centre)
         return as_sequences(
             sequences, allow_missing=True, n_channels=channels, names=self.channel_names_
         )
 
     def _in_jobs(
-        self, job: Callable[[Fitted, list[np.ndarray]], Any], given: Sequences
+        self, job: Callable[[SwitchingModel, list[np.ndarray]], Any], given: Sequences
     ) -> list[Any]:
         groups: dict[int, list[np.ndarray]] = {}
         for start, array in zip(given.lengths.cumsum() - given.lengths, given.arrays, strict=True):
             groups.setdefault(start // _FRAMES_PER_JOB, []).append(array)
         with serial_blas:
-            return map_jobs(partial(job, self.fitted_), list(groups.values()), "recordings")
+            return map_jobs(partial(job, self.model_), list(groups.values()), "recordings")
 
-    def _per_frame(self, job: Callable[[Fitted, list[np.ndarray]], Any], sequences: Any) -> Any:
+    def _per_frame(
+        self, job: Callable[[SwitchingModel, list[np.ndarray]], Any], sequences: Any
+    ) -> Any:
         given = self._read(sequences)
         return given.like_input([own for group in self._in_jobs(job, given) for own in group])
+
+    def _state(self) -> dict[str, Any]:
+        return self.model_.state() | {
+            "channel_names": self.channel_names_,
+            "evidence": self.evidence_,
+            "objective": self.history_.objective,
+            "stop_reason": self.history_.stop_reason,
+        }
+
+    def _restore(self, state: Record) -> None:
+        self.model_ = SwitchingModel.restored(state)
+        self.channel_names_ = state.names("channel_names", "channels")
+        self.evidence_ = state.by_count("evidence")
+        self.history_ = History(state.array("objective", (None,)), state.value("stop_reason", str))
 
     def _summary(self) -> dict[str, object]:
         systems = {
@@ -284,7 +342,7 @@ class HybridSystem(Model):
             "usually followed by": self.automaton_.switches.argmax(axis=1),
         }
         return {
-            "channels": len(self.fitted_.channels.centre),
+            "channels": len(self.model_.channels.centre),
             "lags": self.lags_,
             "candidate counts": ", ".join(map(str, best_counts(self.evidence_))) or "not sought",
             "frame weight": self.frame_weight_,

@@ -13,7 +13,7 @@ from statecut import HybridSystem
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.latent import LatentFilter, LatentSystems
-from statecut.dynamics.switching.observed import ObservedReading, ObservedSystems
+from statecut.dynamics.switching.observed import ObservedEmissions, ObservedSystems
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording
 from statecut.kernels.dynamics.whiteners import best_whiteners
@@ -30,13 +30,15 @@ def gappy_problem(seed, frames, channels, lags, lost, systems=2):
     series[frames // 2] *= 30
     series[rng.random(series.shape) < lost] = np.nan
     model = ObservedSystems(plain.whiteners_of(coefficients, noises), np.linalg.inv(moments), steps)
-    reading = ObservedReading(model, Recording(series, np.array([frames])), 0.5, np.zeros(channels))
+    e_step = ObservedEmissions(
+        model, Recording(series, np.array([frames])), 0.5, np.zeros(channels)
+    )
     gaussians = list(map(plain.row_gaussian, coefficients, noises, moments))
     terms = [
         [plain.gappy_emission(series, t, lags, gaussian, steps) for gaussian in gaussians]
         for t in range(frames)
     ]
-    return reading, series, gaussians, np.array(terms)
+    return e_step, series, gaussians, np.array(terms)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -49,8 +51,8 @@ def gappy_problem(seed, frames, channels, lags, lost, systems=2):
 )
 def test_emissions_integrate_out_what_is_missing(seed, channels, lags, lost, systems):
     lags = min(lags, 20 // channels)
-    reading, _, _, terms = gappy_problem(seed, 12, channels, lags, lost, systems)
-    np.testing.assert_allclose(reading.emissions()[0], 0.5 * terms.max(axis=2), atol=1e-7)
+    e_step, _, _, terms = gappy_problem(seed, 12, channels, lags, lost, systems)
+    np.testing.assert_allclose(e_step.log_densities()[0], 0.5 * terms.max(axis=2), atol=1e-7)
 
 
 @pytest.mark.parametrize(("lags", "lost"), [(1, 0), (1, 0.2), (2, 0.2)])
@@ -58,7 +60,7 @@ def test_the_m_step_fits_the_expected_rows(lags, lost, monkeypatch):
     monkeypatch.setattr(
         "statecut.dynamics.switching.systems.unstable_systems", lambda *_: np.zeros(2, bool)
     )
-    reading, series, gaussians, terms = gappy_problem(0, 300, 2, lags, lost)
+    e_step, series, gaussians, terms = gappy_problem(0, 300, 2, lags, lost)
     posteriors = np.random.default_rng(1).dirichlet([1, 1], len(series))
     prior = Prior.vague(2 * lags + 3, 2)
     statistics = np.zeros((2, *prior.statistics.shape))
@@ -67,12 +69,12 @@ def test_the_m_step_fits_the_expected_rows(lags, lost, monkeypatch):
         mean, covariance = plain.conditional(*gaussians[k], row, ~np.isnan(row))
         statistics[k] += 0.5 * posteriors[t, k] * (covariance + np.outer(mean, mean))
 
-    reading.emissions()
-    reading.rounding = np.array([0.1, 0.3])
-    statistics[:, -2:, -2:] += statistics[:, -3, -3, None, None] * np.diag(reading.rounding)
-    reading.learn(posteriors, prior)
+    e_step.log_densities()
+    e_step.rounding = np.array([0.1, 0.3])
+    statistics[:, -2:, -2:] += statistics[:, -3, -3, None, None] * np.diag(e_step.rounding)
+    e_step.m_step(posteriors, prior)
     wanted = best_whiteners(statistics + prior.statistics, statistics[:, -3, -3] + prior.count, 2)
-    np.testing.assert_allclose(reading.model.whiteners, wanted, atol=1e-7)
+    np.testing.assert_allclose(e_step.family.whiteners, wanted, atol=1e-7)
 
 
 @pytest.mark.parametrize("durations", ["geometric", "explicit"])
@@ -110,32 +112,32 @@ def latent_problem(seed, systems):
     frames[2], frames[4, 1] = np.nan, np.nan
     automaton = Automaton.from_labels(np.arange(9) // 3 % systems, np.arange(9), systems, False)
     model = LatentSystems(plain.whiteners_of(coefficients, noises), H, R)
-    reading = model.read(Recording(frames, np.array([6])), automaton, 1.0, np.zeros(3))
-    emissions, rest = reading.emissions()
+    e_step = model.bind(Recording(frames, np.array([6])), automaton, 1.0, np.zeros(3))
+    emissions, rest = e_step.log_densities()
     bound = automaton.infer(emissions, np.array([0, 6]))[0] + rest
 
     def exact(labels, length=6):
         return plain.chain_likelihood(frames[:length], labels, coefficients, noises, H, R, 10.0)
 
-    return reading, automaton, frames, bound, exact
+    return e_step, automaton, frames, bound, exact
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_one_latent_system_is_inferred_exactly(seed):
-    reading, _, _, bound, exact = latent_problem(seed, 1)
+    e_step, _, _, bound, exact = latent_problem(seed, 1)
     likelihood, states = exact([0] * 6)
     assert bound == pytest.approx(likelihood)
-    np.testing.assert_allclose(reading.states, states, atol=1e-9)
+    np.testing.assert_allclose(e_step.states, states, atol=1e-9)
 
 
 def test_the_latent_filter_of_one_system_gives_its_innovations():
-    reading, automaton, frames, _, exact = latent_problem(0, 1)
+    e_step, automaton, frames, _, exact = latent_problem(0, 1)
     led_in = np.r_[np.full((1, 3), np.nan), frames]  # the filter predicts before it measures
-    coefficients = -np.linalg.solve(*np.split(reading.model.whiteners, [3], axis=2)[::-1])
-    noises = np.linalg.inv(reading.model.whiteners[:, :, 3:].mT @ reading.model.whiteners[:, :, 3:])
-    model = coefficients, noises, reading.model.H, reading.model.noise
+    coefficients = -np.linalg.solve(*np.split(e_step.family.whiteners, [3], axis=2)[::-1])
+    noises = np.linalg.inv(e_step.family.whiteners[:, :, 3:].mT @ e_step.family.whiteners[:, :, 3:])
+    model = coefficients, noises, e_step.family.H, e_step.family.noise
     wanted = [plain.chain_likelihood(led_in[:end], [0] * 7, *model, 10.0)[0] for end in range(2, 8)]
-    found = LatentFilter(reading.model, automaton, 1.0).advance(frames)
+    found = LatentFilter(e_step.family, automaton, 1.0).advance(frames)
     np.testing.assert_allclose(found[:, 0].cumsum(), wanted)
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from statecut.kernels.dynamics import identification
+from statecut.kernels.dynamics.rows import row_layout
 from statecut.kernels.dynamics.statistics import lagged_rows
 
 Constraint = Literal["gershgorin", "spectral"] | None
@@ -29,7 +30,7 @@ def identify_parameters(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """F, g and Q for frames of about unit scale. Steps that touch a missing value are left out."""
     code, channels = constraint_code(constraint), arrays[0].shape[1]
-    statistics = np.zeros((channels * (lags + 1) + 1,) * 2)
+    statistics = np.zeros((row_layout(channels, lags).width,) * 2)
     for array in arrays:
         if len(array) > lags:
             rows = lagged_rows(array, lags)

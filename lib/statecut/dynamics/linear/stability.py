@@ -7,6 +7,7 @@ velocity, so it spoils the prediction long before the slowest mode has moved.
 import numpy as np
 
 from statecut.kernels.dynamics.identification import STABILITY_LIMIT, spectral_radius
+from statecut.kernels.dynamics.rows import layout_of
 from statecut.kernels.dynamics.whiteners import coefficients
 
 _PROJECTIONS = 12
@@ -20,10 +21,10 @@ def stabilised(whitener: np.ndarray, statistics: np.ndarray, count: float) -> np
     eigenvalue on the target circle. Whatever excess is left goes by shrinking all of them.
     """
     channels, width = whitener.shape
-    size = width - channels - 1
+    size = layout_of(channels, width).bias
     fitted = coefficients(whitener)
     root = np.linalg.inv(whitener[:, size + 1 :])
-    noise, doubt = root @ root.T, np.linalg.inv(statistics[: size + 1, : size + 1])[:size]
+    noise, covariance = root @ root.T, np.linalg.inv(statistics[: size + 1, : size + 1])[:size]
     companion = np.eye(size, k=-channels)
     for _ in range(_PROJECTIONS):
         companion[:channels] = fitted[:, :size]
@@ -34,7 +35,7 @@ def stabilised(whitener: np.ndarray, statistics: np.ndarray, count: float) -> np
         over = (moduli > _TARGET) & (values.imag >= 0)
         left = np.linalg.pinv(vectors)[over, :channels] * (moduli[over] / values[over])[:, None]
         gradients = (left[:, :, None] * vectors.T[over, None, :]).real
-        moves = noise @ gradients @ doubt
+        moves = noise @ gradients @ covariance
         effects = np.tensordot(gradients, moves[:, :, :size], ((1, 2), (1, 2)))
         fitted -= np.tensordot(np.linalg.lstsq(effects, moduli[over] - _TARGET)[0], moves, 1)
 

@@ -14,6 +14,8 @@ from statecut.dynamics.linear.identification import Constraint, identify_paramet
 from statecut.dynamics.sequences import Sequences, as_sequences, centre_and_scale
 from statecut.kernels.dynamics.kalman import run_system
 
+_PARAMETERS = ("F", "g", "Q", "initial_mean", "initial_covariance", "H", "R")
+
 
 class LinearSystem(Model):
     """Equation 1: x(t) = F [x(t-1), ..., x(t-lags)] + g + w and y(t) = H x(t) + v.
@@ -190,6 +192,22 @@ class LinearSystem(Model):
             first = np.tile(_parameter("start", start, (n,)), self.lags)
         return run_system(space.F, drive, first) @ space.H.T + draw(space.R, n_frames)
 
+    def _read_only(self) -> Self:
+        """For a system that is a view of another model, which an edit could not reach."""
+        for array in vars(self).values():
+            if array is not None:
+                array.flags.writeable = False
+        self._is_read_only = True
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if getattr(self, "_is_read_only", False):
+            raise AttributeError(
+                "This system belongs to a fitted model, which an edit would not reach. Edit "
+                "`sklearn.clone(system)`, and pass the systems to `HybridSystem.from_parameters`."
+            )
+        super().__setattr__(name, value)
+
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
@@ -203,12 +221,13 @@ class LinearSystem(Model):
 
     def _state_space(self) -> kalman.StateSpace:
         """The same system with one lag, whose state holds the earlier ones too."""
+        type(self)(*(getattr(self, name) for name in _PARAMETERS))  # an edit may have misshapen one
         (n, size), F = self.F.shape, self.companion
         g, Q, H = np.zeros(size), np.zeros((size, size)), np.eye(self.n_channels, size)
         g[:n], Q[:n, :n] = self.g, self.Q
         if self.H is not None:
             H[:, :n], H[:, n:] = self.H, 0
-        R = np.zeros((len(H), len(H))) if self.R is None else self.R
+        R = np.zeros((len(H), len(H))) if self.R is None else np.array(self.R, float)
         repeat = np.arange(size) % n
         mean, covariance = self.initial_mean, self.initial_covariance
         stationary = (mean is None or covariance is None) and self.is_stable

@@ -1,10 +1,12 @@
 """Hierarchical clustering of dynamical systems, as Kawashima and Matsuyama published it."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from statecut.core.progress import progress
+from statecut.core.record import Record
 from statecut.core.threads import serial_blas
 from statecut.dynamics.linear.generation import frame_ages, frames_by_label, hold_over_gaps
 from statecut.dynamics.linear.identification import Constraint, constraint_code, fitted_noise
@@ -41,6 +43,34 @@ class PaperLevels:
     unit: np.ndarray  # of each channel, for identification
     constraint: Constraint
     errors: dict[int, float]
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "leaves": self.hierarchy.leaves,
+            "linkage": self.hierarchy.linkage,
+            "centre": self.centre,
+            "unit": self.unit,
+            "constraint": self.constraint,
+            "errors": self.errors,
+        }
+
+    @classmethod
+    def restored(cls, saved: Record, frames: np.ndarray, lengths: np.ndarray) -> Self:
+        linkage, errors = saved.array("linkage", (None, 4), least=0), saved.by_count("errors")
+        children, first_merge = linkage[:, :2], len(linkage) + 1
+        if (children >= first_merge + np.arange(len(linkage))[:, None]).any():
+            saved.refuse("linkage", "is no tree of merges")
+        if sorted(errors) != list(range(1, len(linkage) + 2)):
+            saved.refuse("errors", "must have a number for each level of the linkage")
+        return cls(
+            Hierarchy(saved.array("leaves", ("frames",), np.int64, 0, len(linkage)), linkage),
+            frames,
+            lengths,
+            saved.array("centre", ("channels",)),
+            saved.array("unit", ("channels",), least=np.finfo(float).tiny),
+            saved.choice("constraint", ("gershgorin", "spectral", None)),
+            errors,
+        )
 
     @property
     def finest(self) -> int:

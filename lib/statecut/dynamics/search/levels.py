@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.dynamics.linear.generation import frame_ages, generate_intervals
 from statecut.dynamics.linear.system import LinearSystem
@@ -18,7 +19,7 @@ from statecut.dynamics.search.weight import stated_weight
 from statecut.dynamics.sequences import Sequences
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
-from statecut.dynamics.switching.fitted import Fitted
+from statecut.dynamics.switching.model import SwitchingModel
 from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import unwhitened
@@ -41,6 +42,32 @@ class EvidenceLevels:
         channels, frames = Channels.measure(given)
         found = cluster_by_evidence(Recording(frames, given.lengths), channels, weight)
         return cls(found, channels, np.concatenate(given.arrays), given.lengths)
+
+    def state(self) -> dict[str, Any]:
+        found = self.found
+        return {
+            "channels": self.channels.state(),
+            "clustered": found.frames,
+            "labels": np.array([found.labels[count] for count in range(1, self.finest + 1)]),
+            "evidence": found.scores,
+            "log_likelihoods": found.log_likelihoods,
+            "frame_weight": found.weight,
+            "lags": found.lags,
+        }
+
+    @classmethod
+    def restored(cls, saved: Record, frames: np.ndarray, lengths: np.ndarray) -> Self:
+        lags = saved.count("lags", 1, len(frames))
+        clustered = saved.array("clustered", ("clustered",), np.int64, lags, len(frames) - 1)
+        labels = dict(enumerate(saved.array("labels", (None, "clustered"), np.int64, 0), 1))
+        scores, fits = saved.by_count("evidence"), saved.by_count("log_likelihoods")
+        if not labels or not labels.keys() == fits.keys() >= scores.keys():
+            saved.refuse("labels", "must have a row for each count that has a score")
+        if any(own.max() >= count for count, own in labels.items()):
+            saved.refuse("labels", "must be under each row's count")
+        weight = saved.number("frame_weight", np.finfo(float).tiny, 1)
+        found = Found(clustered, labels, scores, fits, weight, lags)
+        return cls(found, Channels.restored(saved.part("channels")), frames, lengths)
 
     @property
     def scores(self) -> dict[int, float]:
@@ -75,7 +102,7 @@ class EvidenceLevels:
         if (filled < 0).any():
             recording = self._recording()
             fitted = self._fitted(recording, labels, count)
-            emissions = fitted.read(recording).emissions()[0]
+            emissions = fitted.bind(recording).log_densities()[0]
             filled = fitted.automaton.best_path(emissions, recording.bounds)
         return np.where(labels >= 0, labels, filled)
 
@@ -127,9 +154,9 @@ class EvidenceLevels:
         settings = self.found.lags, self.found.weight, self.channels
         return ObservedSystems.from_labels(recording, labels, count, *settings)[0]
 
-    def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> Fitted:
+    def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> SwitchingModel:
         model, weight = self._model(recording, labels, count), self.found.weight
         automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
-        return Fitted.of(
+        return SwitchingModel.of(
             self.channels, model, automaton, weight, recording.frames, labels, recording.ages
         )

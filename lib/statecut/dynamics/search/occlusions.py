@@ -39,10 +39,10 @@ def filled(
     recording: Recording, channels: Channels, labels: np.ndarray, lags: int, weight: float
 ) -> Recording:
     """With draws for its occlusions, under the systems that a little EM makes of these labels."""
-    reading, automaton = trial_fit(recording, channels, labels, lags, weight)
-    labels = automaton.best_path(reading.emissions()[0], recording.bounds)
+    e_step, automaton = trial_fit(recording, channels, labels, lags, weight)
+    labels = automaton.best_path(e_step.log_densities()[0], recording.bounds)
 
-    lasts, whiteners = _occlusions(recording.frames), reading.model.whiteners
+    lasts, whiteners = _occlusions(recording.frames), e_step.family.whiteners
     frames = recording.frames.copy()
     length = max(_CELLS_AT_ONCE // frames.shape[1] ** 2, _FEWEST_FRAMES)
 

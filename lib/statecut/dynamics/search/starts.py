@@ -41,8 +41,8 @@ def from_clustering(
         )
 
     def likelihood(labels: np.ndarray) -> float:
-        reading, automaton = trial_fit(recording, channels, labels, found.lags, found.weight)
-        return automaton.infer(reading.emissions()[0], recording.bounds)[0]
+        e_step, automaton = trial_fit(recording, channels, labels, found.lags, found.weight)
+        return automaton.infer(e_step.log_densities()[0], recording.bounds)[0]
 
     labels = found.joined_labels(count, len(recording.frames))
     if wanted and (rival := _without_glitches(found, count, len(labels))) is not None:

@@ -6,7 +6,9 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from statecut.core.record import Record
 from statecut.core.threads import interruptibly, map_threads
 from statecut.kernels.chains import dense_chain, semi_markov
 from statecut.kernels.chains.automaton import best_automaton, infer_geometric, log_prior
@@ -30,6 +32,42 @@ class Automaton:
     switches: np.ndarray  # (systems, systems), with a zero diagonal
     hazards: np.ndarray
     usual_duration: float  # of all the intervals that it started from: the centre of its prior
+
+    def __post_init__(self) -> None:
+        (count,) = self.initial.shape
+        if self.switches.shape != (count, count) or self.hazards.shape[:-1] != (count,):
+            raise ValueError(f"An automaton of {count} systems needs a row for each in every part.")
+        if self.hazards.size == 0:
+            raise ValueError("An automaton needs at least one system, and one column of hazards.")
+
+    @classmethod
+    def from_transitions(
+        cls, count: int, transitions: ArrayLike, initial: ArrayLike | None
+    ) -> Self:
+        """The Markov chain with this transition matrix. Left out, `initial` is uniform."""
+        matrix = _distributions("transitions", transitions, (count, count))
+        first = np.full(count, 1 / count) if initial is None else initial
+        switches = matrix * (1 - np.eye(count))
+        hazards = switches.sum(axis=1, keepdims=True)
+        # A system that never ends still needs successors that add up to one.
+        anywhere = (1 - np.eye(count)) / max(count - 1, 1)
+        switches = np.divide(switches, hazards, out=anywhere, where=hazards > 0)
+        usual = max(2.0, 1 / max(float(hazards.mean()), 1 / _MOST_AGES))
+        return cls(_distributions("initial", first, (count,)), switches, hazards.clip(0, 1), usual)
+
+    def state(self) -> dict[str, Any]:
+        names = ("initial", "switches", "hazards", "usual_duration")
+        return {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def restored(cls, saved: Record) -> Self:
+        initial = saved.array("initial", ("systems",), least=0, most=1)
+        switches = saved.array("switches", ("systems", "systems"), least=0, most=1)
+        _distributions("initial", initial, initial.shape)
+        if len(initial) > 1:
+            _distributions("switches", switches, switches.shape)
+        hazards = saved.array("hazards", ("systems", None), least=0, most=1)
+        return cls(initial, switches, hazards, saved.number("usual_duration", 1))
 
     @classmethod
     def from_labels(cls, labels: np.ndarray, ages: np.ndarray, count: int, explicit: bool) -> Self:
@@ -84,6 +122,7 @@ class Automaton:
 
     def infer(self, emissions: np.ndarray, bounds: np.ndarray) -> tuple[float, np.ndarray, Counts]:
         """log Z, posteriors and counts of the sequences between `bounds`."""
+        emissions, bounds = self._checked(emissions, bounds)
         posteriors = np.empty_like(emissions)
         infer_some = infer_geometric if self.is_geometric else _infer_explicit
         (total, counts), *others = map_threads(
@@ -95,6 +134,8 @@ class Automaton:
         return total, posteriors, counts
 
     def best_path(self, emissions: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """The Viterbi path through each of the sequences between `bounds`."""
+        emissions, bounds = self._checked(emissions, bounds)
         path, free = np.empty(len(emissions), np.int64), np.zeros(len(self.initial))
         with np.errstate(divide="ignore"):
             first = np.log(self.initial)
@@ -106,6 +147,18 @@ class Automaton:
             self._run(viterbi, chain, emissions[start:end], path[start:end])
         return path
 
+    def _checked(self, emissions: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        emissions, bounds = np.ascontiguousarray(emissions, float), np.asarray(bounds)
+        if emissions.ndim != 2 or emissions.shape[1] != len(self.initial):
+            raise ValueError(
+                f"emissions must have shape (frames, {len(self.initial)}), not {emissions.shape}."
+            )
+        ends = bounds.tolist() if bounds.ndim == 1 and bounds.dtype.kind == "i" else []
+        rises = all(start < end for start, end in pairwise(ends))
+        if len(ends) < 2 or ends[0] != 0 or ends[-1] != len(emissions) or not rises:
+            raise ValueError(f"bounds must be whole numbers that rise from 0 to {len(emissions)}.")
+        return emissions, bounds
+
     @property
     def _parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.initial, self.switches, self.hazards
@@ -114,6 +167,16 @@ class Automaton:
         if emissions.size * sum(self.hazards.shape) > _LONG_WORK:
             return interruptibly(lambda: kernel(*chain, emissions, *rest))
         return kernel(*chain, emissions, *rest)
+
+
+def _distributions(name: str, value: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.array(value, float)
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {array.shape}.")
+    totals = array.sum(axis=-1, keepdims=True)
+    if not ((array >= 0).all() and np.allclose(totals, 1, atol=1e-3)):
+        raise ValueError(f"{name} must hold probabilities that add up to 1 along each row.")
+    return array / totals
 
 
 def _infer_explicit(

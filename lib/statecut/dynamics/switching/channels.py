@@ -1,10 +1,11 @@
 """Between the user's channels and standard ones: centred, scaled, and none of them redundant."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.preprocessing.spikes import (
@@ -69,6 +70,36 @@ class Channels:
             skip_repeats,
         )
         return channels, np.ascontiguousarray(columns[kept if len(kept) < len(columns) else ...].T)
+
+    @classmethod
+    def stated(cls, frames: np.ndarray, scale: np.ndarray) -> Self:
+        """For a model that was not fitted: every channel is kept, and taken as exact."""
+        centre, count = frames.mean(axis=0), len(scale)
+        step = np.diff(frames, axis=0).std(axis=0) / scale
+        reach = np.abs(frames - centre).max(axis=0) / scale
+        step = np.maximum(step, np.sqrt(_LEAST_ROUNDING))
+        return cls(centre, scale, np.arange(count), np.eye(count), 0 * scale, step, reach, False)
+
+    def state(self) -> dict[str, Any]:
+        names = ("centre", "scale", "kept", "mixing", "rounding", "step", "reach", "skip_repeats")
+        return {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def restored(cls, saved: Record) -> Self:
+        centre, tiny = saved.array("centre", ("channels",)), np.finfo(float).tiny
+        kept = saved.array("kept", ("kept",), np.int64, 0, len(centre) - 1)
+        if len(kept) == 0 or len(set(kept)) < len(kept):
+            saved.refuse("kept", "must name at least one channel, and each only once")
+        return cls(
+            centre,
+            saved.array("scale", ("channels",), least=tiny),
+            kept,
+            saved.array("mixing", ("channels", "kept")),
+            saved.array("rounding", ("kept",), least=0),
+            saved.array("step", ("kept",), least=tiny),
+            saved.array("reach", ("kept",), least=0),
+            bool(saved.array("skip_repeats", (), bool)),
+        )
 
     def standardise(self, frames: np.ndarray) -> np.ndarray:
         standard = np.take(frames, self.kept, axis=1)

@@ -3,34 +3,34 @@
 import numpy as np
 import pandas as pd
 
-from statecut.dynamics.switching.fitted import Fitted
+from statecut.dynamics.switching.model import SwitchingModel
 
 
-def best_labels(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
+def best_labels(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndarray]:
     recording = fitted.standardise(arrays)
-    emissions = fitted.read(recording).emissions()[0]
+    emissions = fitted.bind(recording).log_densities()[0]
     return recording.split(fitted.automaton.best_path(emissions, recording.bounds))
 
 
-def posteriors(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
+def posteriors(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndarray]:
     recording = fitted.standardise(arrays)
-    emissions = fitted.read(recording).emissions()[0]
+    emissions = fitted.bind(recording).log_densities()[0]
     return recording.split(fitted.automaton.infer(emissions, recording.bounds)[1])
 
 
-def smoothed(fitted: Fitted, arrays: list[np.ndarray]) -> list[np.ndarray]:
+def smoothed(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndarray]:
     recording = fitted.standardise(arrays)
-    signal = fitted.model.signal(fitted.read(recording).states)
+    signal = fitted.family.signal(fitted.bind(recording).states)
     return recording.split(fitted.channels.restore(signal))
 
 
-def log_likelihood(fitted: Fitted, arrays: list[np.ndarray]) -> float:
+def log_likelihood(fitted: SwitchingModel, arrays: list[np.ndarray]) -> float:
     recording = fitted.standardise(arrays)
-    reading = fitted.model.read(
+    e_step = fitted.family.bind(
         recording, fitted.automaton, 1.0, np.zeros(len(fitted.channels.kept))
     )
-    emissions, rest = reading.emissions()
-    units = reading.values_scored() @ np.log(fitted.channels.scale[fitted.channels.kept])
+    emissions, rest = e_step.log_densities()
+    units = e_step.values_scored() @ np.log(fitted.channels.scale[fitted.channels.kept])
     return float(fitted.automaton.infer(emissions, recording.bounds)[0] + rest - units)
 
 

@@ -1,4 +1,4 @@
-"""Equation 1 in full: a hidden state, measured through an H and a diagonal R that systems share.
+"""The emissions of an SLDS: a hidden state, measured through a shared H and a diagonal R.
 
 Inference is structured mean field (Ghahramani and Hinton, 2000): q(labels) q(states), each factor
 exact given the other. It only climbs to the nearest optimum, so a filter supplies its first labels.
@@ -6,11 +6,12 @@ exact given the other. It only climbs to the nearest optimum, so a filter suppli
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import block_diag, cho_solve_banded, cholesky_banded
 
+from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.preprocessing.spikes import without_spikes
@@ -40,6 +41,7 @@ _SETTLING_ROUNDS = 2
 
 @dataclass(frozen=True)
 class LatentSystems:
+    name: ClassVar[str] = "latent"
     whiteners: np.ndarray
     H: np.ndarray  # (standard channels, dimensions)
     noise: np.ndarray  # the diagonal of R
@@ -75,10 +77,21 @@ class LatentSystems:
         )
         return cls(whiteners / np.sqrt(_FIRST_PROCESS_SHARE), H, noise), prior
 
-    def read(
+    def bind(
         self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray
-    ) -> "LatentReading":
-        return LatentReading(self, recording, automaton, weight, rounding)
+    ) -> "LatentEmissions":
+        return LatentEmissions(self, recording, automaton, weight, rounding)
+
+    def filter(self, automaton: Automaton, weight: float, rounding: np.ndarray) -> "LatentFilter":
+        return LatentFilter(self, automaton, weight)
+
+    def state(self) -> dict[str, Any]:
+        return {"H": self.H, "noise": self.noise}
+
+    @classmethod
+    def restored(cls, whiteners: np.ndarray, saved: Record) -> Self:
+        noise = saved.array("noise", ("kept",), least=np.finfo(float).tiny)
+        return cls(whiteners, saved.array("H", ("kept", "dimensions")), noise)
 
     def in_user_units(self, standard: LinearSystem, channels: Channels) -> LinearSystem:
         """The state is the noise-free signal itself. A smaller one gains a last entry that is 1."""
@@ -149,7 +162,7 @@ class LatentFilter:
         return past.reshape(len(labels), -1, self._model[4].shape[1])[:, ::-1]
 
 
-class LatentReading:
+class LatentEmissions:
     """Systems at work on one recording: q(states), its emissions, and the M-step."""
 
     def __init__(
@@ -167,7 +180,7 @@ class LatentReading:
                 f"{MOST_CELLS // (size * (width - 1)):,} frames at a time. Give `latent` fewer "
                 "dimensions, or use fewer frames."
             )
-        self.model, self.weight = model, weight
+        self.family, self.weight = model, weight
         self.rounding = np.maximum(rounding, _LEAST_VARIANCE)
         frames = np.column_stack([without_spikes(channel) for channel in recording.frames.T])
         self._seen, self._values = 1.0 * ~np.isnan(frames), np.nan_to_num(frames)
@@ -180,20 +193,20 @@ class LatentReading:
             emissions.append(tracker.advance(frames[start:end]))
         self._smooth(automaton.infer(np.concatenate(emissions), recording.bounds)[1])
         for _ in range(_SETTLING_ROUNDS):
-            self._smooth(automaton.infer(self.emissions()[0], recording.bounds)[1])
+            self._smooth(automaton.infer(self.log_densities()[0], recording.bounds)[1])
 
-    def emissions(self) -> tuple[np.ndarray, float]:
+    def log_densities(self) -> tuple[np.ndarray, float]:
         """Weighted expected log densities of the states, and the rest of the bound."""
-        whiteners, size = self.model.whiteners, self.model.H.shape[1]
+        whiteners, size = self.family.whiteners, self.family.H.shape[1]
         forms = systems.precisions(whiteners).reshape(len(whiteners), -1)
         normalisers = np.array([log_normaliser(whitener) for whitener in whiteners])
         emissions = np.zeros((len(self.states), len(whiteners)))
         products = map_threads(lambda frames: self._moments(frames) @ forms.T, self._chunks())
         emissions[self._driven] = normalisers - 0.5 * np.concatenate(products)
 
-        noise, first = self.model.noise, ~self._driven
+        noise, first = self.family.noise, ~self._driven
         measured = self._seen.sum(axis=0) @ (np.log(noise) + LOG_TWO_PI)
-        measured += (self._squared_errors(self.model.H) / noise).sum()
+        measured += (self._squared_errors(self.family.H) / noise).sum()
         variances = self._covariance[:, 0].reshape(-1, size)[first]
         begun = variances.size * (np.log(_FIRST_VARIANCE) + LOG_TWO_PI)
         begun += (variances + self.states[first] ** 2).sum() / _FIRST_VARIANCE
@@ -202,9 +215,9 @@ class LatentReading:
     def values_scored(self) -> np.ndarray:
         return self._seen.sum(axis=0)
 
-    def learn(self, posteriors: np.ndarray, prior: Prior) -> None:
+    def m_step(self, posteriors: np.ndarray, prior: Prior) -> None:
         """The M-step, and then the q(states) that suits its result."""
-        old = self.model.whiteners
+        old = self.family.whiteners
         sums = np.add.reduce(
             map_threads(lambda own: posteriors[own].T @ self._moments(own), self._chunks())
         )
@@ -213,16 +226,16 @@ class LatentReading:
         )
         H = np.linalg.solve(self._seen_moments, (self._values.T @ self.states)[..., None])[..., 0]
         noise = self._squared_errors(H) / self._seen.sum(axis=0)
-        self.model = LatentSystems(whiteners, H, noise)
+        self.family = LatentSystems(whiteners, H, noise)
         self._smooth(posteriors)
 
     def _chunks(self) -> list[np.ndarray]:
         frames = np.flatnonzero(self._driven)
-        cells = len(frames) * self.model.whiteners.shape[2] ** 2
+        cells = len(frames) * self.family.whiteners.shape[2] ** 2
         return np.array_split(frames, cells // _MOMENTS_AT_ONCE + 1)
 
     def _moments(self, frames: np.ndarray) -> np.ndarray:
-        _, size, width = self.model.whiteners.shape
+        _, size, width = self.family.whiteners.shape
         moments = row_moments(self.states.reshape(-1), self._covariance, frames, size)
         return moments.reshape(len(frames), width**2)
 
@@ -234,14 +247,18 @@ class LatentReading:
 
     def _smooth(self, posteriors: np.ndarray) -> None:
         """q(states), given q(labels)."""
-        (count, size, width), H, noise = self.model.whiteners.shape, self.model.H, self.model.noise
+        (count, size, width), H, noise = (
+            self.family.whiteners.shape,
+            self.family.H,
+            self.family.noise,
+        )
         sensed = np.zeros((len(H), size, width - 1))
         for offset in range(size):
             sensed[:, : size - offset, offset] = H[:, offset:] * H[:, : size - offset]
         band = (self._seen / noise @ sensed.reshape(len(H), -1)).reshape(-1, size, width - 1)
         band[~self._driven, :, 0] += 1 / _FIRST_VARIANCE
         band, linear = band.reshape(-1, width - 1), (self._values / noise @ H).reshape(-1)
-        forms = systems.precisions(self.model.whiteners).reshape(count, -1)
+        forms = systems.precisions(self.family.whiteners).reshape(count, -1)
         for frames in self._chunks():
             mixed = (posteriors[frames] @ forms).reshape(-1, width, width)
             add_dynamics(mixed, frames, size, band, linear)

@@ -7,9 +7,7 @@ import numpy as np
 from statecut.core.threads import serial_blas
 from statecut.core.validation import check_count
 from statecut.dynamics.sequences import as_sequences
-from statecut.dynamics.switching.fitted import Fitted
-from statecut.dynamics.switching.latent import LatentFilter, LatentSystems
-from statecut.dynamics.switching.observed import ObservedFilter
+from statecut.dynamics.switching.model import SwitchingModel
 from statecut.kernels.chains.semi_markov import filter_frames
 
 _MOST_FORECAST_CELLS = 10**8
@@ -28,15 +26,11 @@ class Forecast(NamedTuple):
 class LiveFilter:
     """Which system is active now, given the frames so far. `HybridSystem.live()` makes one."""
 
-    def __init__(self, fitted: Fitted, names: list[str] | None) -> None:
+    def __init__(self, fitted: SwitchingModel, names: list[str] | None) -> None:
         self._fitted, self._names = fitted, names
         self._belief = fitted.automaton.first_belief()
         self._last = np.full((1, len(fitted.channels.centre)), np.nan)
-        self._tracker = (
-            LatentFilter(fitted.model, fitted.automaton, fitted.weight)
-            if isinstance(fitted.model, LatentSystems)
-            else ObservedFilter(fitted.model, fitted.weight, fitted.channels.rounding)
-        )
+        self._tracker = fitted.filter()
 
     def update(self, frame: Any) -> np.ndarray:
         """Take one frame (a value a channel, NaN if missing); return each system's probability."""

@@ -1,12 +1,13 @@
-"""Systems whose state is measured directly: H = I and R = 0, as in the paper."""
+"""The emissions of an AR-HMM: the state is measured directly, so H = I and R = 0."""
 
 from dataclasses import dataclass
 from functools import reduce
 from operator import iadd
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.dynamics.linear.generation import hold_over_gaps
 from statecut.dynamics.linear.system import LinearSystem
@@ -17,6 +18,7 @@ from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording, interpolated
 from statecut.kernels.dynamics import gaps, observed_frames
 from statecut.kernels.dynamics.densities import tiled
+from statecut.kernels.dynamics.rows import layout_of, row_layout
 from statecut.kernels.dynamics.statistics import labelled_statistics, lagged_rows
 
 _POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over its regressors
@@ -25,6 +27,7 @@ _ROWS_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class ObservedSystems:
+    name: ClassVar[str] = "observed"
     whiteners: np.ndarray
     past_precisions: np.ndarray  # of each system's regressors, to integrate out missing ones
     steps: np.ndarray  # each channel's usual change in a frame, which scales the outliers
@@ -43,18 +46,42 @@ class ObservedSystems:
         size = recording.frames.shape[1]
         statistics = weight * statistics_by_label(recording, labels, count, lags)
         counts = systems.row_counts(statistics, size)
-        rounding = np.r_[np.tile(channels.rounding, lags), 0, channels.rounding]
+        rounding = np.insert(np.tile(channels.rounding, lags + 1), row_layout(size, lags).bias, 0)
         statistics += counts[:, None, None] * np.diag(rounding)
         prior = systems.learn_prior(statistics, size)
-        past = statistics[:, :-size, :-size]
-        past = past + _POOLED_FRAMES * past.sum(axis=0) / counts.sum()
-        past_precisions = np.linalg.inv(past / (counts + _POOLED_FRAMES)[:, None, None])
-        return cls(systems.fit_systems(statistics, prior), past_precisions, channels.step), prior
+        whiteners = systems.fit_systems(statistics, prior)
+        return cls(whiteners, _past_precisions(statistics, size), channels.step), prior
 
-    def read(
+    @classmethod
+    def stated(
+        cls, whiteners: np.ndarray, recording: Recording, labels: np.ndarray, channels: Channels
+    ) -> Self:
+        """Given systems, with a labelled run of them to show what their regressors look like."""
+        count, size, _ = whiteners.shape
+        statistics = statistics_by_label(recording, labels, count, systems.lag_count(whiteners))
+        return cls(whiteners, _past_precisions(statistics, size), channels.step)
+
+    def state(self) -> dict[str, Any]:
+        return {"past_precisions": self.past_precisions, "steps": self.steps}
+
+    @classmethod
+    def restored(cls, whiteners: np.ndarray, saved: Record) -> Self:
+        if whiteners.shape[1] != saved.sizes["kept"]:
+            saved.refuse("whiteners", "must have a row for each kept channel")
+        regressors = layout_of(*whiteners.shape[1:]).present
+        return cls(
+            whiteners,
+            saved.array("past_precisions", ("systems", regressors, regressors)),
+            saved.array("steps", ("kept",), least=np.finfo(float).tiny),
+        )
+
+    def filter(self, automaton: Automaton, weight: float, rounding: np.ndarray) -> "ObservedFilter":
+        return ObservedFilter(self, weight, rounding)
+
+    def bind(
         self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray
-    ) -> "ObservedReading":
-        return ObservedReading(self, recording, weight, rounding)
+    ) -> "ObservedEmissions":
+        return ObservedEmissions(self, recording, weight, rounding)
 
     def in_user_units(self, standard: LinearSystem, channels: Channels) -> LinearSystem:
         return channels.restore_system(standard)
@@ -69,13 +96,13 @@ class ObservedSystems:
         return states
 
 
-class ObservedReading:
+class ObservedEmissions:
     """Systems at work on one recording: their emissions, and their M-step."""
 
     def __init__(
         self, model: ObservedSystems, recording: Recording, weight: float, rounding: np.ndarray
     ) -> None:
-        self.model, self.weight, self.rounding = model, weight, rounding
+        self.family, self.weight, self.rounding = model, weight, rounding
         self.states = recording.frames
         kinds, floors = observed_frames.describe_frames(
             recording.frames, recording.ages, systems.lag_count(model.whiteners), model.steps
@@ -86,9 +113,9 @@ class ObservedReading:
         self._emissions = np.empty((len(kinds), len(model.whiteners)))
         self._joint = np.empty(0)
 
-    def emissions(self) -> tuple[np.ndarray, float]:
+    def log_densities(self) -> tuple[np.ndarray, float]:
         """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
-        whiteners, past = self.model.whiteners, self.model.past_precisions
+        whiteners, past = self.family.whiteners, self.family.past_precisions
         size, tiles = whiteners.shape[1], tiled(whiteners, self.rounding)
         if self._gappy:
             self._joint = systems.precisions(whiteners)
@@ -116,9 +143,9 @@ class ObservedReading:
             ~np.isnan(frames) & (kinds != observed_frames.BLANK)[:, None], axis=0
         )
 
-    def learn(self, posteriors: np.ndarray, prior: Prior) -> None:
+    def m_step(self, posteriors: np.ndarray, prior: Prior) -> None:
         """The M-step, for posteriors that came from the latest emissions."""
-        width = self.model.whiteners.shape[2]
+        width = self.family.whiteners.shape[2]
 
         def gather(span: slice) -> np.ndarray:
             where = self._recording, span.start
@@ -130,8 +157,8 @@ class ObservedReading:
 
         statistics = reduce(iadd, map_threads(gather, self._spans))
         observed_frames.add_rounding(statistics, self.rounding)
-        whiteners = systems.fit_systems(statistics, prior, self.model.whiteners)
-        self.model = ObservedSystems(whiteners, self.model.past_precisions, self.model.steps)
+        whiteners = systems.fit_systems(statistics, prior, self.family.whiteners)
+        self.family = ObservedSystems(whiteners, self.family.past_precisions, self.family.steps)
 
 
 class ObservedFilter:
@@ -145,16 +172,22 @@ class ObservedFilter:
 
     def advance(self, frames: np.ndarray) -> np.ndarray:
         joined = np.concatenate([self._recent, frames])
-        reading = ObservedReading(
+        e_step = ObservedEmissions(
             self._model, Recording(joined, np.array([len(joined)])), self._weight, self._rounding
         )
         self._recent = joined[-self._lags :].copy()
         self._last_known = hold_over_gaps(np.concatenate([self._last_known, frames]))[-self._lags :]
-        return reading.emissions()[0][self._lags :]
+        return e_step.log_densities()[0][self._lags :]
 
     def draw_past(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each label, the latest frames, oldest first. A missing value is the last known."""
         return np.broadcast_to(self._last_known, (len(labels), *self._last_known.shape))
+
+
+def _past_precisions(statistics: np.ndarray, size: int) -> np.ndarray:
+    counts, past = systems.row_counts(statistics, size), statistics[:, :-size, :-size]
+    past = past + _POOLED_FRAMES * past.sum(axis=0) / counts.sum()
+    return np.linalg.inv(past / (counts + _POOLED_FRAMES)[:, None, None])
 
 
 def statistics_by_label(

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from statecut.core.record import Record
 from statecut.dynamics.linear.stability import stabilised
 from statecut.dynamics.switching.prior import Prior, whitening
 from statecut.kernels.dynamics.identification import STABILITY_LIMIT
+from statecut.kernels.dynamics.rows import layout_of
 from statecut.kernels.dynamics.whiteners import (
     best_whiteners,
     coefficients,
@@ -17,11 +19,12 @@ _CAUTION = 0.5
 
 
 def lag_count(whiteners: np.ndarray) -> int:
-    return (whiteners.shape[2] - 1) // whiteners.shape[1] - 1
+    return layout_of(*whiteners.shape[1:]).lags
 
 
 def row_counts(statistics: np.ndarray, channels: int) -> np.ndarray:
-    return statistics[:, -channels - 1, -channels - 1]
+    bias = layout_of(channels, statistics.shape[1]).bias
+    return statistics[:, bias, bias]
 
 
 def learn_prior(statistics: np.ndarray, channels: int) -> Prior:
@@ -55,6 +58,22 @@ def unwhitened(whiteners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each system's [F, g], and the lower root of its Q."""
     roots = np.linalg.inv(whiteners[:, :, -whiteners.shape[1] :])
     return np.array([coefficients(whitener) for whitener in whiteners]), roots
+
+
+def whitened(coefficients: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """The inverse of `unwhitened`."""
+    inverses = np.tril(np.linalg.inv(roots))
+    return np.concatenate([-inverses @ coefficients, inverses], axis=2)
+
+
+def restored_whiteners(saved: Record) -> np.ndarray:
+    whiteners = saved.array("whiteners", ("systems", "dimensions", None))
+    _, size, width = whiteners.shape
+    if size == 0 or (layout := layout_of(size, width)).lags < 1 or layout.width != width:
+        saved.refuse("whiteners", "must have (lags + 1) × dimensions + 1 columns")
+    if not (whiteners[:, :, layout.present :].diagonal(axis1=1, axis2=2) > 0).all():
+        saved.refuse("whiteners", "must end in a triangle with a positive diagonal")
+    return whiteners
 
 
 def precisions(whiteners: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 from statecut.core.progress import progress
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
-from statecut.dynamics.switching.latent import LatentReading
-from statecut.dynamics.switching.observed import ObservedReading, ObservedSystems
+from statecut.dynamics.switching.emissions import Emissions
+from statecut.dynamics.switching.observed import ObservedEmissions, ObservedSystems
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import log_prior
@@ -28,27 +28,27 @@ class History(NamedTuple):
 
 
 def run_em(
-    reading: ObservedReading | LatentReading,
+    e_step: Emissions,
     automaton: Automaton,
     prior: Prior,
     bounds: np.ndarray,
     max_iter: int,
     tolerance: float | None,
 ) -> tuple[Automaton, History]:
-    """Improves `reading.model` in place, until an iteration gains under `tolerance` a frame."""
+    """Improves `e_step.family` in place, until an iteration gains under `tolerance` a frame."""
     objectives: list[float] = []
     for _ in progress(range(max_iter), "EM"):
-        emissions, rest = reading.emissions()
+        emissions, rest = e_step.log_densities()
         total, posteriors, counts = automaton.infer(emissions, bounds)
-        priors = automaton.log_prior() + log_prior(reading.model.whiteners, prior)
+        priors = automaton.log_prior() + log_prior(e_step.family.whiteners, prior)
         objectives.append(total + rest + priors)
         if not isfinite(objectives[-1]):
             raise FloatingPointError("EM lost its precision: the objective is no longer finite.")
-        reading.learn(posteriors, prior)
+        e_step.m_step(posteriors, prior)
         automaton = automaton.refitted(counts)
         del posteriors  # before the next are made
         if tolerance is not None and len(objectives) > 1:
-            gain = (objectives[-1] - objectives[-2]) / (reading.weight * bounds[-1])
+            gain = (objectives[-1] - objectives[-2]) / (e_step.weight * bounds[-1])
             if abs(gain) < tolerance:
                 return automaton, History(np.array(objectives), "converged")
     return automaton, History(np.array(objectives), "max_iter")
@@ -56,11 +56,11 @@ def run_em(
 
 def trial_fit(
     recording: Recording, channels: Channels, labels: np.ndarray, lags: int, weight: float
-) -> tuple[ObservedReading, Automaton]:
+) -> tuple[ObservedEmissions, Automaton]:
     """A little EM from these labels, with geometric durations and no latent state."""
     count = labels.max() + 1
     model, prior = ObservedSystems.from_labels(recording, labels, count, lags, weight, channels)
     automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
-    reading = model.read(recording, automaton, weight, channels.rounding)
+    e_step = model.bind(recording, automaton, weight, channels.rounding)
     settings = recording.bounds, _TRIAL_ITERATIONS, _TRIAL_TOLERANCE
-    return reading, run_em(reading, automaton, prior, *settings)[0]
+    return e_step, run_em(e_step, automaton, prior, *settings)[0]

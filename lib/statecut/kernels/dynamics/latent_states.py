@@ -6,6 +6,7 @@ row i + b and column i: LAPACK's lower band form, transposed.
 
 import numpy as np
 
+from statecut.kernels.dynamics.rows import first_column, layout_of
 from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
 from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.simd.lanes import LANES, load, spread_double, store
@@ -17,10 +18,9 @@ _SURPRISE_LIMIT = 25.0  # squared deviations, beyond which a measurement is trus
 @kernel
 def _entries(size: int, reach: int) -> np.ndarray:
     """Where each of `reach` consecutive state entries lies in a row [x(t-1), ..., 1, x(t)]."""
-    entries = np.empty(reach, np.uintp)
+    entries, layout = np.empty(reach, np.uintp), layout_of(size, reach + 1)
     for i in range(reach):
-        back = reach // size - 1 - i // size
-        entries[i] = i % size + ((back - 1) * size if back else reach - size + 1)
+        entries[i] = first_column(layout, layout.lags - i // size) + i % size
     return entries
 
 
@@ -30,7 +30,7 @@ def add_dynamics(
 ) -> None:
     """Add each frame's quadratic form in its row to the precision `band` and to `linear`."""
     reach = band.shape[1]
-    entries, bias = _entries(size, reach), reach - size
+    entries, bias = _entries(size, reach), layout_of(size, reach + 1).bias
     for at, t in enumerate(frames):
         first = (t + 1) * size - reach
         for i in range(reach):
@@ -74,7 +74,7 @@ def invert_band(band: np.ndarray) -> None:
 def row_moments(means: np.ndarray, band: np.ndarray, frames: np.ndarray, size: int) -> np.ndarray:
     """E[z zᵀ] of each frame's row, from the states' means and banded covariance."""
     reach = band.shape[1]
-    entries, bias = _entries(size, reach), reach - size
+    entries, bias = _entries(size, reach), layout_of(size, reach + 1).bias
     moments = np.empty((len(frames), reach + 1, reach + 1))
     for at, t in enumerate(frames):
         first = (t + 1) * size - reach

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from statecut.kernels.dynamics.rows import first_column, row_layout
 from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.simd.lanes import LANES, load_first, store, store_first
 from statecut.kernels.simd.tiles import TILE_ROWS, aligned_zeros, tile_product, whole_lanes
@@ -18,16 +19,15 @@ RUN = 64  # rows gathered for one call of `add_moments`
 def lagged_rows(series: np.ndarray, lags: int) -> np.ndarray:
     """The rows of frames `lags` to the last: (frames - lags, (lags + 1) * channels + 1)."""
     frames, channels = series.shape
-    bias = lags * channels
-    rows = np.empty((max(frames - lags, 0), bias + 1 + channels))
+    layout = row_layout(channels, lags)
+    rows = np.empty((max(frames - lags, 0), layout.width))
     for t in range(lags, frames):
         row = rows[t - lags]
-        for lag in range(lags):
+        row[layout.bias] = 1.0
+        for back in range(lags + 1):
+            first = first_column(layout, back)
             for c in range(channels):
-                row[lag * channels + c] = series[t - 1 - lag, c]
-        row[bias] = 1.0
-        for c in range(channels):
-            row[bias + 1 + c] = series[t, c]
+                row[first + c] = series[t - back, c]
     return rows
 
 
