@@ -55,7 +55,7 @@ def test_each_move_changes_the_picture_and_leaves_no_trace(open_explorer, moves)
 
 def test_a_report_gets_the_present_picture():
     explorer = explore_eigenvalues().set(modulus=0.5)
-    shown = explorer._repr_mimebundle_()
+    shown, _ = explorer._repr_mimebundle_()
     assert b64decode(shown["image/png"]) == explorer.picture.value
     assert "application/vnd.jupyter.widget-view+json" in shown
 

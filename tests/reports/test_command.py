@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from bs4 import BeautifulSoup
 
 from statecut.reports.catalogue import EXPERIMENTS, shipped_notebooks
 from statecut.reports.cli import main
@@ -60,6 +61,8 @@ def test_awkward_names_stay_text_and_other_data_gets_another_report(make_noteboo
         Path(name).write_text(text)
         assert main(["run", "tool.ipynb", "-p", "data", name, "--out", out]) == 0
     assert {path.read_text() for path in Path(out).glob("*/a #1.txt")} == {"first", "the second"}
+    index = soup(Path(out, "index.html")).text
+    assert ", 5 bytes" in index and ", 10 bytes" in index
     for page in Path(out).glob("*.html"):
         assert "&lt;b&gt;$x$" in page.read_text()
         assert "<b>" not in page.read_text()
@@ -76,6 +79,59 @@ def test_a_failed_run_tells_its_cause_and_leaves_the_earlier_report(make_noteboo
     assert main(["run", "tool.ipynb"]) == 1
     assert capfd.readouterr().err == "statecut: tool failed. ValueError: No.\n"
     assert contents("reports") == before
+
+
+def soup(path):
+    return BeautifulSoup(Path(path).read_text(encoding="utf-8"), "html.parser")
+
+
+def test_the_page_and_the_index_lead_with_the_verdicts_and_figures_are_described(make_notebook):
+    make_notebook(
+        "",
+        f"{IMPORTS}\nimport matplotlib.pyplot as plt, numpy as np\nsay('The story.')",
+        "plt.gca().set(title='It rises', xlabel='time', ylabel='height');",
+        "plt.plot([1, 2])\nalt_text('A \"line\".')",
+        "record(errors={1: 78.57})\nfinding('Three **systems**.')",
+        "claims_table([('A', 'a', np.True_), ('B', 'b', False), ('C', 'c', None)])",
+    )
+    assert main(["run", "tool.ipynb"]) == 0
+    page, index = soup("reports/tool.html"), soup("reports/index.html")
+    for shown in (page.find(id="at-a-glance"), index):
+        assert [row.td.text for row in shown("tr") if row.td] == [
+            "holds",
+            "does not hold",
+            "cannot tell",
+        ]
+        assert "Three systems." in shown.text
+    assert page.main.text.index("cannot tell") < page.main.text.index("The story.")
+    assert "78.57" not in index.text and page.header.a["href"] == "index.html"
+    assert [image["alt"] for image in page("img")] == [
+        "It rises. height against time.",
+        'A "line".',
+    ]
+
+
+def test_a_link_comes_alive_when_its_report_is_rendered_later(make_notebook):
+    make_notebook("", name="one", prose="# One\n[Next](two.ipynb)")
+    make_notebook("", name="two", prose="# Two\n[Back](one.ipynb)")
+    main(["run", "one.ipynb"])
+    assert not soup("reports/one.html").main.a.has_attr("href")
+    main(["run", "two.ipynb"])
+    assert soup("reports/one.html").main.a["href"] == "two.html"
+    assert soup("reports/two.html").main.a["href"] == "one.html"
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_run_whose_page_cannot_be_written_leaves_nothing(make_notebook, capfd, earlier):
+    make_notebook("", f"{IMPORTS}\n(output_folder() / 'a.csv').write_text('new')")
+    Path("reports/tool.html").mkdir(parents=True)
+    if earlier:
+        Path("reports/tool").mkdir()
+        Path("reports/tool/a.csv").write_text("old")
+    before = contents("reports"), set(Path("reports").rglob("*"))
+    assert main(["run", "tool.ipynb"]) == 1
+    assert "could not be written" in capfd.readouterr().err
+    assert (contents("reports"), set(Path("reports").rglob("*"))) == before
 
 
 def test_a_kernel_that_dies_is_a_failure(make_notebook, capfd):
@@ -117,12 +173,17 @@ def test_an_interrupted_run_stops_its_kernel_and_leaves_the_earlier_report(
 
 
 def test_a_sweep_compares_its_runs_and_outlives_a_failed_one(make_notebook):
-    make_notebook("n = 1\nscale = 1", f"{IMPORTS}\nrecord(share=scale / n, unit='<m>')")
+    make_notebook(
+        "n = 1\nscale = 1",
+        f"{IMPORTS}\nrecord(share=scale / n, unit='<m>', held_out_score=-scale / n)",
+    )
     assert main(["run", "tool.ipynb", "-p", "scale", "3", "--sweep", "n", "0", "4", "8"]) == 1
     (comparison,) = Path("reports").glob("tool-sweep-*.html")
     page = comparison.read_text()
     for expected in (">0.75<", ">0.375<", "scale = 3", "ZeroDivisionError", "&lt;m&gt;"):
         assert expected in page
+    (best,) = soup(comparison).select("tr.best")
+    assert (best.th.text, best.td.text) == ("8 best", "-0.375")
     reports = [path.name for path in Path("reports").glob("tool-n-*.html")]
     assert len(reports) == 2
     assert all(name in page for name in reports)

@@ -17,15 +17,14 @@ from statecut.reports.catalogue import Notebook, open_notebook, shipped_notebook
 from statecut.reports.markup import markdown_html
 from statecut.reports.notebook import literal, output_folder
 from statecut.reports.overview import index_page
-from statecut.reports.page import report_page
+from statecut.reports.page import report_page, with_links_to
 from statecut.reports.planning import Run, Typed, plan_runs
 
 
-def page_of(*outputs, neighbours=()):
-    notebook = v4.new_notebook(cells=[v4.new_code_cell("work()", outputs=list(outputs))])
-    return report_page(
-        notebook, Run(Notebook("tool", "A tool", {}, ""), {}, "tool", "."), [], neighbours
-    )
+def page_of(*outputs, before=()):
+    cells = [*before, v4.new_code_cell("work()", outputs=list(outputs))]
+    run = Run(Notebook("tool", "A tool", {}, ""), {}, "tool", ".")
+    return report_page(v4.new_notebook(cells=cells), run, [])
 
 
 def png(pixels):
@@ -44,8 +43,31 @@ def test_equations_become_mathml_and_nothing_is_fetched():
 
 def test_a_link_to_a_notebook_leads_to_its_report_or_nowhere():
     prose = "[a](../lessons/one.ipynb#end), [b](two.ipynb), [c](https://example.org/one.ipynb)"
-    page = page_of(v4.new_output("display_data", {"text/markdown": prose}), neighbours={"one"})
-    assert '<a href="one.html#end">a</a>, b, <a href="https://example.org/one.ipynb">c</a>' in page
+    page = with_links_to(page_of(before=[v4.new_markdown_cell(prose)]), {"one"})
+    links = {a.string: a.get("href") for a in BeautifulSoup(page, "html.parser").main("a")}
+    assert links == {"a": "one.html#end", "b": None, "c": "https://example.org/one.ipynb"}
+
+
+def test_the_contents_lead_to_each_section_and_talk_of_sliders_is_left_out():
+    cells = [v4.new_markdown_cell(text) for text in ("# Title\n## Same", "## Same\n## $x$")]
+    cells.append(v4.new_markdown_cell("Move the slider.", metadata={"tags": ["interactive"]}))
+    page = BeautifulSoup(page_of(before=cells), "html.parser")
+    targets = [link["href"][1:] for link in page.nav("a")]
+    assert targets == [heading["id"] for heading in page("h2")] and len(set(targets)) == 3
+    assert [heading.string for heading in page("h1")] == ["Title"]
+    assert "slider" not in page.text
+
+
+@pytest.mark.parametrize("kind", ["gif", "png"])
+def test_an_animation_still_moves_in_a_page_that_is_made_lighter(kind):
+    rng, file = np.random.default_rng(0), io.BytesIO()
+    first, *rest = map(Image.fromarray, rng.integers(0, 255, (3, 900, 900), dtype=np.uint8))
+    first.save(file, kind, save_all=True, append_images=rest)
+    data = {f"image/{kind}": base64.b64encode(file.getvalue()).decode()}
+    page = page_of(v4.new_output("display_data", data, metadata={f"image/{kind}": {"alt": "Snow"}}))
+    picture = BeautifulSoup(page, "html.parser").img
+    assert len(page) > 3e6 and picture["alt"] == "Snow"
+    assert Image.open(io.BytesIO(base64.b64decode(picture["src"].split(",")[1]))).n_frames == 3
 
 
 def test_progress_bars_and_the_paths_in_warnings_are_dropped():

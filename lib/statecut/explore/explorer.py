@@ -13,6 +13,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from statecut.reports.figures import figure_in_words
+
 _WIDTH, _DPI = 9.0, 100
 
 
@@ -60,9 +62,9 @@ class Explorer(widgets.VBox):
         pixels.convert("RGB").save(png, "PNG", compress_level=1)
         self.picture.value = png.getvalue()
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, str]]:
         still = {"image/png": b64encode(self.picture.value).decode(), "text/plain": "An explorer"}
-        return super()._repr_mimebundle_(**options) | still
+        return super()._repr_mimebundle_(**options) | still, {"alt": figure_in_words(self.figure)}
 
 
 def new_figure(height: float, *boxes: tuple[float, float, float, float]) -> Figure:

@@ -2,8 +2,14 @@
 
 # What the runner and a running notebook agree on.
 METRICS_KEY = "statecut_metrics"
+LEAD_KEY = "statecut_lead"  # marks an output that the page puts first: "finding" or "verdicts"
+SCORE = "held_out_score"  # the metric by which a sweep's page marks its best run
 OUTPUT_VARIABLE = "STATECUT_OUTPUT_FOLDER"
 
 
 class UsageError(ValueError):
     """A request that cannot be run, with a message for the person who made it."""
+
+
+class WriteError(OSError):
+    """A sound request whose results could not be written."""

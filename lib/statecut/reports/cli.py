@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from statecut.reports import UsageError
+from statecut.reports import UsageError, WriteError
 from statecut.reports.catalogue import EXPERIMENTS, copy_notebooks, open_notebook, shipped_notebooks
 from statecut.reports.planning import Typed
 
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return options.command(options)
     except (UsageError, OSError) as error:
         print(f"statecut: {error}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, WriteError) else 2
     except KeyboardInterrupt:
         print("statecut: interrupted. Earlier reports are as they were.", file=sys.stderr)
         return 130

@@ -26,6 +26,7 @@ launch_new_instance()
 _KERNEL_COMMAND = [
     *(sys.executable, "-P", "-c", _LAUNCH, "-f", "{connection_file}"),
     *("--log-level=ERROR", "--HistoryManager.enabled=False"),
+    "--ext=statecut.reports.figures",
 ]
 _LONGEST_SOCKET_PATH = 100  # bytes; macOS allows 103
 _running: set[AsyncKernelManager] = set()

@@ -30,6 +30,10 @@ def markdown_html(text: str) -> Markup:
     return Markup(_markdown.render(text))
 
 
+def inline_html(text: str) -> Markup:
+    return Markup(_markdown.renderInline(text))
+
+
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     try:
         return _latex.convert_with_local_state(latex, displaystyle=options["display_mode"])
@@ -37,6 +41,7 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
         return f'<code class="unconverted">{escape(latex)}</code>'
 
 
+templates.filters.update(markdown=markdown_html, inline=inline_html)
 _latex = LatexToMathML(allow_unreliable_rendering=True)
 _markdown = (
     MarkdownIt(

@@ -13,7 +13,10 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 
 from statecut.core.tables import table_html
-from statecut.reports import METRICS_KEY, OUTPUT_VARIABLE
+from statecut.reports import LEAD_KEY, METRICS_KEY, OUTPUT_VARIABLE
+from statecut.reports.figures import DESCRIPTION
+
+_VERDICTS = {True: "holds", False: "does not hold", None: "cannot tell"}
 
 
 def say(markdown: str) -> None:
@@ -37,16 +40,36 @@ def show_table(table: pd.DataFrame | pd.Series) -> None:
     display(HTML(table_html(pd.DataFrame(table))))
 
 
-def claims_table(claims: Iterable[tuple[str, str, bool | str]]) -> None:
-    """Show and record (claim, measured, holds), in Markdown. `holds` may be a word: "partly"."""
-    rows = [(claim, str(measured), _jsonable(holds)) for claim, measured, holds in claims]
-    lines = ["| The claim | What this run measured | Holds? |", "|:--|:--|:--|"]
-    for claim, measured, holds in rows:
-        verdict = holds if isinstance(holds, str) else "yes" if holds else "no"
-        cells = (" ".join(cell.split()) for cell in (claim, measured, f"**{verdict}**"))
+def finding(markdown: str) -> None:
+    """Show what the run found, in a few sentences. The page and the index lead with it."""
+    display(Markdown(markdown), metadata={LEAD_KEY: "finding"})
+
+
+def claims_table(claims: Iterable[tuple[str, str, bool | str | None]]) -> None:
+    """Show and record (claim, measured, holds), in Markdown. The page and the index lead with it.
+
+    `holds` is True for "holds", False for "does not hold" and None for "cannot tell". Text is
+    shown as it is.
+    """
+    rows, lines = [], ["| Verdict | The claim | What this run measured |", "|:--|:--|:--|"]
+    for claim, measured, given in claims:
+        holds = _jsonable(given)
+        verdict = holds if isinstance(holds, str) else _VERDICTS[holds]
+        rows.append({"claim": claim, "measured": str(measured), "holds": holds, "verdict": verdict})
+        cells = (" ".join(cell.split()) for cell in (f"**{verdict}**", claim, str(measured)))
         lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
-    say("\n".join(lines))
-    record(claims=[dict(zip(("claim", "measured", "holds"), row, strict=True)) for row in rows])
+    metadata = {LEAD_KEY: "verdicts", METRICS_KEY: {"claims": rows}}
+    display(Markdown("\n".join(lines)), metadata=metadata)
+
+
+def alt_text(text: str, figure: object = None) -> None:
+    """Say what a figure shows, by default the current one, for readers who cannot see it.
+
+    Without this, the page describes a figure by its titles, axis labels and legends.
+    """
+    import matplotlib.pyplot as plt
+
+    setattr(plt.gcf() if figure is None else figure, DESCRIPTION, text)
 
 
 def output_folder(name: str = "results") -> Path:

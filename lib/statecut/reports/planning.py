@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ MOST_RUNS = 1000
 _MOST_FILES_STAMPED = 200_000
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _ANSWERS = {"yes": True, "on": True, "no": False, "off": False}
+_Stamp = tuple[str, int, int]  # a file's path, size and time of change
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Run:
     overrides: dict[str, Any]  # the parameters that differ from their defaults
     name: str
     folder: str  # where relative paths start
+    data: str = ""  # the files that the parameters name, in words
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -61,8 +64,10 @@ def plan_runs(
             for name, value in given.items()
             if repr(value) != repr(_convert(notebook.parameters[name].default, None))
         }
-        name = _run_name(notebook, overrides, out)
-        runs[name] = Run(notebook, overrides, name, os.getcwd())
+        files = _input_files(list(_with_defaults(notebook, overrides).values()), out.resolve())
+        stamps = sorted(_stamp(path) for path in itertools.islice(files, _MOST_FILES_STAMPED))
+        name = _run_name(notebook, overrides, stamps)
+        runs[name] = Run(notebook, overrides, name, os.getcwd(), _in_words(stamps))
     return list(runs.values())
 
 
@@ -118,10 +123,8 @@ def _parse(text: str, default: Any) -> Any:
     return value if isinstance(value, int | float | list | tuple | dict | None) else text
 
 
-def _run_name(notebook: Notebook, overrides: dict[str, Any], out: Path) -> str:
+def _run_name(notebook: Notebook, overrides: dict[str, Any], stamps: list[_Stamp]) -> str:
     """The notebook's name; with other parameters or data, also a hint of them and a digest."""
-    files = _input_files(list(_with_defaults(notebook, overrides).values()), out.resolve())
-    stamps = sorted(_stamp(path) for path in itertools.islice(files, _MOST_FILES_STAMPED))
     if not overrides and not stamps:
         return notebook.name
     hints = (
@@ -131,6 +134,17 @@ def _run_name(notebook: Notebook, overrides: dict[str, Any], out: Path) -> str:
     hint = re.sub(r"[^\w.]+", "-", "-".join(hints))[:40].strip("-.")
     digest = short_digest((sorted(overrides.items()), stamps))
     return "-".join(filter(None, (notebook.name, hint, digest)))
+
+
+def _in_words(stamps: list[_Stamp]) -> str:
+    """Enough to tell a file from its edited self, or from its namesake in another folder."""
+    if not stamps:
+        return ""
+    paths, sizes, times = zip(*stamps, strict=True)
+    first = Path(paths[0])
+    what = f"{len(paths):,} files" if paths[1:] else f"{first.parent.name}/{first.name}"
+    changed = datetime.fromtimestamp(max(times) // 10**9, UTC)
+    return f"{what}, {sum(sizes):,} bytes, last changed {changed:%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _input_files(value: Any, out: Path) -> Iterator[Path]:
@@ -149,6 +163,6 @@ def _input_files(value: Any, out: Path) -> Iterator[Path]:
             yield from filter(Path.is_file, map(Path, names))
 
 
-def _stamp(path: Path) -> tuple[str, int, int]:
+def _stamp(path: Path) -> _Stamp:
     status = path.stat()
     return os.path.abspath(path), status.st_size, status.st_mtime_ns

@@ -3,33 +3,23 @@
 import json
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from joblib import Parallel, cpu_count, delayed
 
-from statecut.core.files import replacing
-from statecut.reports import METRICS_KEY, UsageError
+from statecut.reports import LEAD_KEY, METRICS_KEY, UsageError, WriteError
 from statecut.reports.catalogue import EXPERIMENTS, open_notebook
 from statecut.reports.execution import NotebookError, execute, stop_kernels
-from statecut.reports.overview import comparison_page, index_page
+from statecut.reports.overview import comparison_page
 from statecut.reports.page import report_page
 from statecut.reports.planning import Run, check_known, plan_runs, short_digest
+from statecut.reports.publishing import publish
+from statecut.reports.report import Report
 
 _EXECUTED_MARK = "executed_by_statecut"
-
-
-@dataclass(frozen=True)
-class Report:
-    """How one run ended. After a failure, `error` holds the cause and no file was touched."""
-
-    name: str
-    page: Path
-    parameters: dict[str, Any]
-    metrics: dict[str, Any] = field(default_factory=dict)
-    error: str | None = None
 
 
 def run_notebooks(
@@ -63,14 +53,17 @@ def run_notebooks(
     # One more than the cores, since a notebook spends some of its time waiting.
     workers = jobs or cpu_count() + 1
     parallel = Parallel(workers, prefer="threads", return_as="generator_unordered", batch_size=1)
-    neighbours = {run.name for run in runs} | {page.stem for page in out.glob("*.html")}
     reports = {}
     try:
-        for report, files in parallel(delayed(_render)(run, out, neighbours) for run in runs):
-            reports[report.name] = report
+        for report, files in parallel(delayed(_render)(run, out) for run in runs):
             if not report.error:
-                _publish(files, out)
-                announce(f"Wrote {report.page}")
+                try:
+                    publish(files, out)
+                except OSError as error:
+                    report = replace(report, error=f"Its files could not be written. {error}")
+                else:
+                    announce(f"Wrote {report.page}")
+            reports[report.name] = report
     except BaseException:
         stop_kernels()
         raise
@@ -83,51 +76,48 @@ def run_notebooks(
             swept = [parameter for parameter in sweep if parameter in notebook.parameters]
             fixed = {key: value for key, value in plan[0].overrides.items() if key not in swept}
             page = comparison_page(notebook.title, fixed, swept, finished)
-            _publish({name: page.encode(errors="replace")}, out)
+            try:
+                publish({name: page.encode(errors="replace")}, out)
+            except OSError as error:
+                raise WriteError(f"The sweep's page could not be written. {error}") from error
             announce(f"Wrote {out / name}")
     return [reports[run.name] for run in runs]
 
 
-def _render(run: Run, out: Path, neighbours: set[str]) -> tuple[Report, dict[str, bytes]]:
+def _render(run: Run, out: Path) -> tuple[Report, dict[str, bytes]]:
     """The run's files by name. They are returned, not written: this may be another machine."""
     page = out / f"{run.name}.html"
-    with tempfile.TemporaryDirectory(prefix="statecut-") as scratch:
-        results = Path(scratch, "results")
-        results.mkdir()
-        try:
+    try:
+        with tempfile.TemporaryDirectory(prefix="statecut-") as scratch:
+            results = Path(scratch, "results")
+            results.mkdir()
             executed = execute(run, results, Path(scratch))
-        except NotebookError as error:
-            return Report(run.name, page, run.parameters, error=str(error)), {}
-        files = {
-            f"{run.name}/{path.relative_to(results).as_posix()}": path.read_bytes()
-            for path in sorted(results.rglob("*"))
-            if path.is_file()
-        }
+            files = {
+                f"{run.name}/{path.relative_to(results).as_posix()}": path.read_bytes()
+                for path in sorted(results.rglob("*"))
+                if path.is_file()
+            }
+    except (NotebookError, OSError) as error:
+        return Report(run.name, page, run.parameters, error=str(error)), {}
     executed.metadata[_EXECUTED_MARK] = True
-    metrics = {}
-    for cell in executed.cells:
-        for output in cell.get("outputs", ()):
-            metrics.update(output.get("metadata", {}).get(METRICS_KEY, {}))
+    metrics, findings = {}, []
+    for output in (output for cell in executed.cells for output in cell.get("outputs", ())):
+        metadata = output.get("metadata", {})
+        metrics.update(metadata.get(METRICS_KEY, {}))
+        if metadata.get(LEAD_KEY) == "finding":
+            findings.append(output.data["text/markdown"])
     summary = {
         "notebook": run.notebook.name,
         "title": run.notebook.title,
         "parameters": run.parameters,
         "changed_parameters": list(run.overrides),
+        "data": run.data,
+        "finding": "\n\n".join(findings),
         "metrics": metrics,
     }
     files |= {
         f"{run.name}.ipynb": nbformat.writes(executed).encode(errors="backslashreplace"),
         f"{run.name}.json": (json.dumps(summary, indent=2, default=str) + "\n").encode(),
-        page.name: report_page(executed, run, list(files), neighbours).encode(errors="replace"),
+        page.name: report_page(executed, run, list(files)).encode(errors="replace"),
     }
     return Report(run.name, page, run.parameters, metrics), files
-
-
-def _publish(files: dict[str, bytes], out: Path) -> None:
-    for name, content in files.items():
-        with replacing(out / name) as file:
-            file.write(content)
-    index = index_page(out)
-    if index is not None:
-        with replacing(out / "index.html") as file:
-            file.write(index.encode(errors="replace"))
