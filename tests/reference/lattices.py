@@ -1,4 +1,4 @@
-"""Paper B by brute force: every path is listed, and every pixel meets every state.
+"""Kurata et al. by brute force: every path is listed, and every pixel meets every state.
 
 A chain is (start, transitions, end). Means are (*states, channels), and covariances are
 (*states, channels) or (*states, channels, channels). An image is (*size, channels).
@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import product
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 
@@ -19,6 +20,39 @@ def log_densities(image, means, covariances):
         gaussian = multivariate_normal(means[state], covariances[state])
         table[(..., *state)] = np.reshape(gaussian.logpdf(image), image.shape[:-1])
     return table
+
+
+def pixel_features(image, full):
+    """(*size, features): 1, x, and the squares or the products."""
+    i, j = np.triu_indices(image.shape[-1]) if full else [range(image.shape[-1])] * 2
+    return np.concatenate([image[..., :1] ** 0, image, image[..., i] * image[..., j]], axis=-1)
+
+
+def moments(pixels, full):
+    """The likeliest mean and covariance of (pixels, channels)."""
+    covariance = np.cov(pixels.T, bias=True)
+    return pixels.mean(axis=0), covariance if full else np.diag(covariance)
+
+
+def floored_probabilities(counts, floor):
+    """The likeliest probabilities, none under `floor`, by a general optimiser."""
+    return minimize(
+        lambda p: -counts @ np.log(p),
+        np.full(len(counts), 1 / len(counts)),
+        bounds=[(floor, 1)] * len(counts),
+        constraints={"type": "eq", "fun": lambda p: p.sum() - 1},
+        tol=1e-12,
+    ).x
+
+
+def expected_log(counts, logs):
+    return sum(count * log for count, log in zip(counts, logs, strict=True) if count)
+
+
+def spans(posterior):
+    """For each state: its first step, the step after its last, and its expected duration."""
+    held = [np.flatnonzero(own) for own in posterior.T]
+    return np.c_[[(own[0], own[-1] + 1) for own in held], posterior.sum(axis=0)]
 
 
 def all_paths(chain, steps):

@@ -1,4 +1,4 @@
-"""Figures of paper B's models: their means, their alignments and their training."""
+"""Figures of lattice HMMs and their baselines: their means, their alignments and their training."""
 
 from collections.abc import Mapping
 

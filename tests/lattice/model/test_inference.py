@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import minimize
 
 from reference import lattices as reference
 from statecut.kernels.chains.dense_chain import forward_backward
-from statecut.kernels.lattice.gaussian_states import fit_log_rows
+from statecut.kernels.lattice.gaussian_states import expected_log, fit_log_rows
+from statecut.kernels.lattice.products import find_spans
+from statecut.kernels.simd.lanes import LANES
 from statecut.lattice.model.chains import linear_segmentation, new_chains
 from statecut.lattice.model.gaussians import Features, Gaussians
 from statecut.lattice.model.inference import Alignments, Gallery
@@ -36,11 +37,6 @@ def random_gaussians(states, channels, full, rng):
     return Gaussians(rng.normal(size=(*states, channels)), covariances if full else variances)
 
 
-def plain_features(image, full):
-    i, j = np.triu_indices(image.shape[-1]) if full else [range(image.shape[-1])] * 2
-    return np.concatenate([image[..., :1] ** 0, image, image[..., i] * image[..., j]], axis=-1)
-
-
 @pytest.mark.parametrize("channels, full", [(1, False), (3, False), (2, True)])
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("betas", [[1.0], [0.05, 0.3, 0.3]])
@@ -66,7 +62,7 @@ def test_sweeps_equal_the_direct_sums(case, channels, full, betas):
             np.testing.assert_allclose(aligned.posteriors(axis)[pair], posteriors[axis], atol=2e-4)
             counts[axis, :count, :count] -= moves[axis]
             counts[axis, -2, :count] -= posteriors[axis][0]
-        expected = reference.state_sums(plain_features(images[image], full), posteriors)
+        expected = reference.state_sums(reference.pixel_features(images[image], full), posteriors)
         np.testing.assert_allclose(sums[pair], expected, atol=2e-3)
     np.testing.assert_allclose(counts, 0, atol=1e-3)
 
@@ -84,7 +80,7 @@ def test_tiles_and_bands_cover_lattices_of_any_size(height, width, most_states, 
     assert banded.sweep(0.1) == pytest.approx(dense.sweep(0.1), rel=1e-5, abs=1e-3)
 
     posteriors = [banded.posteriors(axis)[0] for axis in range(2)]
-    expected = reference.state_sums(plain_features(image, False), posteriors)
+    expected = reference.state_sums(reference.pixel_features(image, False), posteriors)
     np.testing.assert_allclose(banded.sums()[0], expected, rtol=1e-4, atol=1e-4)
     across = linear_segmentation(width, states[1])
     lines = reference.line_emissions(reference.log_densities(image, *model), [None, across], 0)
@@ -110,12 +106,12 @@ def test_a_pair_does_not_depend_on_its_neighbours():
 @pytest.mark.parametrize("full", [False, True])
 def test_the_m_step_gives_the_moments_and_keeps_empty_states(full):
     pixels = np.random.default_rng(2).normal(size=(200, 3)) @ [[1, 1, 0], [0, 1, 2], [0, 0, 1]]
-    sums = np.stack([plain_features(pixels, full).sum(axis=0)] * 2) * [[1], [0]]
+    sums = np.stack([reference.pixel_features(pixels, full).sum(axis=0)] * 2) * [[1], [0]]
     before = Gaussians.standard((2,), 3, full)
     after = before.refit(sums, 1e-3)
-    covariance = np.cov(pixels.T, bias=True)
-    np.testing.assert_allclose(after.means, [pixels.mean(axis=0), np.zeros(3)])
-    np.testing.assert_allclose(after.covariances[0], covariance if full else np.diag(covariance))
+    mean, covariance = reference.moments(pixels, full)
+    np.testing.assert_allclose(after.means, [mean, np.zeros(3)])
+    np.testing.assert_allclose(after.covariances[0], covariance)
     np.testing.assert_array_equal(after.covariances[1], before.covariances[1])
     assert before.refit(sums[[0, 0]], 1.5).least_variance() == pytest.approx(1.5)
 
@@ -124,12 +120,17 @@ def test_floored_transitions_are_the_constrained_maximum():
     counts, floor = np.array([[50.0, 0.0, 6.0, 0.0, 9.0]]), 0.1
     rows = np.array([[0, 0, 0, -np.inf, 0.0]])
     fit_log_rows(counts, floor, rows)
-    possible = [0, 1, 2, 4]
-    best = minimize(
-        lambda p: -counts[0, possible] @ np.log(p),
-        np.full(4, 0.25),
-        bounds=[(floor, 1)] * 4,
-        constraints={"type": "eq", "fun": lambda p: p.sum() - 1},
-        tol=1e-12,
+    best = reference.floored_probabilities(counts[0, [0, 1, 2, 4]], floor)
+    np.testing.assert_allclose(np.exp(rows[0]), np.insert(best, 3, 0), atol=1e-5)
+    assert expected_log(counts[0], rows[0]) == pytest.approx(
+        reference.expected_log(counts[0], rows[0])
     )
-    np.testing.assert_allclose(np.exp(rows[0]), np.insert(best.x, 3, 0), atol=1e-5)
+
+
+def test_spans_hold_each_states_steps_and_duration():
+    posteriors = np.random.default_rng(0).random((9, 4, LANES), np.float32)
+    posteriors[posteriors < 0.4] = 0
+    spans = np.empty((4, 3, LANES), np.float32)
+    find_spans(posteriors, spans)
+    for lane in range(LANES):
+        np.testing.assert_allclose(spans[..., lane], reference.spans(posteriors[..., lane]), 1e-6)

@@ -2,7 +2,8 @@
 
 An image is (steps, features, lines + LANES), padded with zeros: the super chain runs across the
 lines, and an embedded chain along each. The lanes hold neighbouring lines under one super-state.
-`tables` holds each super-state's chain and then the super chain; see lattice_sweeps.
+`tables` holds each super-state's chain and then the super chain; see sweeps.py.
+The plain twins are in tests/reference/lattices.py.
 """
 
 import numpy as np
@@ -22,6 +23,10 @@ from statecut.kernels.simd.lanes import LANES, load, repeat, spread, store
 def _pixel_emissions(
     image: np.ndarray, line: int, weights: np.ndarray, emissions: np.ndarray
 ) -> None:
+    """emissions[t, k, lane] = Σ_f weights[k, f] image[t, f, line + lane], where k is reachable.
+
+    Twin: `log_densities`.
+    """
     steps, states, _ = emissions.shape
     for t in range(steps):
         low, high = reachable(t, steps, states, (0, states - 1))
@@ -39,6 +44,10 @@ def _pixel_emissions(
 
 @kernel
 def _add_sums(image: np.ndarray, line: int, posteriors: np.ndarray, sums: np.ndarray) -> None:
+    """sums[k, f] += Σ_t Σ_lane posteriors[t, k, lane] image[t, f, line + lane].
+
+    Twin: `state_sums`.
+    """
     steps, states, _ = posteriors.shape
     by_lane = np.empty(LANES, np.float32)
     for k in range(states):
@@ -70,6 +79,13 @@ def embedded_e_step(
     counts: np.ndarray,
 ) -> None:
     """Write each image's log-likelihood and, unless they are empty, add to `sums` and `counts`.
+
+    Two nested forward recursions. Along line l under super-state s, with pixel densities b,
+
+        α(t, k) = b(l, t | s, k) Σ_j α(t - 1, j) a_s(j, k),    B(l, s) = α(last step, last state),
+
+    and across the lines, A(l, s) = B(l, s) Σ_r A(l - 1, r) a(r, s). A pixel's posterior is its
+    super-state's times its state's within the line. Twin: `embedded_posterior`.
 
     `sums` is shaped like `weights` (super-states, states, features), and `counts` like `tables`.
     """

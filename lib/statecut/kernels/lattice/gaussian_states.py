@@ -1,7 +1,8 @@
 """Gaussian states as weights on a pixel's features, and their M-step.
 
 With diagonal covariances the features are (1, x, x²), channel by channel. With full ones the
-squares give way to the products x_i x_j for i <= j.
+squares give way to the products x_i x_j for i <= j. The plain twins are in
+tests/reference/lattices.py.
 """
 
 import numpy as np
@@ -13,9 +14,10 @@ LEAST_COUNT = 1e-4  # a state that holds less of a pixel than this keeps its par
 
 @kernel
 def expand_features(pixels: np.ndarray, full: bool, lines: np.ndarray, axis: int) -> None:
-    """Write lines[:, axis], as (images, outer, inner, features, steps), without the constant.
+    """Write (x, x²) to lines[:, axis], as (images, outer, inner, features, steps).
 
     `pixels` is (images, outer, steps, inner, channels), where steps run along that axis.
+    Twin: `pixel_features`.
     """
     images, outer, steps, inner, channels = pixels.shape
     for n in range(images):
@@ -35,7 +37,12 @@ def expand_features(pixels: np.ndarray, full: bool, lines: np.ndarray, axis: int
 
 @brief_kernel
 def diagonal_weights(means: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> None:
-    """Write weights (states, features), whose product with the features is the log-density."""
+    """Write weights (states, features), whose product with the features is the log-density:
+
+        log N(x; μ, σ²) = -(log 2πσ² + μ²/σ²) / 2 + x μ/σ² - x² / 2σ².
+
+    Twin: `log_densities`.
+    """
     states, channels = means.shape
     for k in range(states):
         constant = 0.0
@@ -51,7 +58,10 @@ def diagonal_weights(means: np.ndarray, variances: np.ndarray, weights: np.ndarr
 def fit_diagonal(
     sums: np.ndarray, floor: float, old_means: np.ndarray, old_variances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest means and variances, none under `floor`, from sums (states, features)."""
+    """The M-step from sums (states, features): μ = Σγx / Σγ, σ² = max(Σγx² / Σγ - μ², floor).
+
+    Twin: `moments`.
+    """
     (states, channels), means, variances = old_means.shape, old_means.copy(), old_variances.copy()
     for k in range(states):
         if sums[k, 0] > LEAST_COUNT:
@@ -64,7 +74,7 @@ def fit_diagonal(
 
 @brief_kernel
 def expected_log(counts: np.ndarray, logs: np.ndarray) -> float:
-    """The dot product of two flat arrays, in which what is impossible never occurs."""
+    """Σ_i counts[i] logs[i], in which what is impossible never occurs. Twin: `expected_log`."""
     total = 0.0
     for i in range(len(counts)):
         total += counts[i] * logs[i] if logs[i] > -np.inf else 0.0
@@ -75,7 +85,8 @@ def expected_log(counts: np.ndarray, logs: np.ndarray) -> float:
 def fit_log_rows(counts: np.ndarray, floor: float, rows: np.ndarray) -> None:
     """Write each row's likeliest log-probabilities, with no possible entry under `floor`.
 
-    An entry that is -inf stays so, and a row with no counts is left as it is.
+    p_j = max(counts_j / λ, floor), with the λ that makes the row sum to 1. An entry that is -inf
+    stays so, and a row with no counts is left as it is. Twin: `floored_probabilities`.
     """
     for i in range(len(rows)):
         total, possible = 0.0, 0

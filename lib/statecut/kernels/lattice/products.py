@@ -7,6 +7,7 @@ followed by one matrix product. The pixels × states array is never built.
 An image is stored once for each axis, as (the other axes in order, features, that axis), so that
 every inner loop runs along contiguous memory. The constant feature is not stored. Posteriors are
 (axes, room): each row begins with a (steps, states, LANES) array, for eight image-model pairs.
+The plain twins are in tests/reference/lattices.py.
 """
 
 from typing import NamedTuple
@@ -57,7 +58,10 @@ def new_scratch(geometry: Geometry) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def find_spans(posteriors: np.ndarray, spans: np.ndarray) -> None:
-    """Write to spans (states, 3, LANES) the range of steps that each state has, and its weight."""
+    """Write to spans (states, 3, LANES) the range of t in which γ(t, k) > 0, and Σ_t γ(t, k).
+
+    Twin: `spans`.
+    """
     steps, states, _ = posteriors.shape
     for k in range(states):
         first = spread(steps)
@@ -77,7 +81,10 @@ def find_spans(posteriors: np.ndarray, spans: np.ndarray) -> None:
 def _contract_axis(
     source: np.ndarray, posteriors: np.ndarray, spans: np.ndarray, lane: int, target: np.ndarray
 ) -> None:
-    """target[o, k, :] = Σ_t posteriors[t, k, lane] source[o, t, :], over the nonzero terms."""
+    """target[o, k, :] = Σ_t posteriors[t, k, lane] source[o, t, :], over the nonzero terms.
+
+    Twin: `state_sums`, with one axis.
+    """
     outer, states, inner = target.shape
     wide = inner - inner % (4 * LANES)
     narrow = inner - inner % LANES
@@ -118,8 +125,10 @@ def contract_others(
     lane: int,
     scratch: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each line's features summed into the other chains' states, (columns, steps), and how many
-    of a line's pixels each combination of those states holds. Both live in `scratch`.
+    """Each line's features summed into the other chains' states, and those states' areas.
+
+    For the rows of an image with features φ, lines[(l, f), t] = Σ_u γ₂(u, l) φ_f(t, u), and
+    areas[l] = Σ_u γ₂(u, l). Both live in `scratch`. Twin: `state_sums`, over the other axes.
     """
     source, areas = image, scratch[2]
     if len(geometry.steps) == 1:  # nothing to contract, but the product needs the spare room
@@ -160,7 +169,9 @@ def line_emissions(
 ) -> None:
     """emissions[k, t]: line t's expected log-density in state k, in the tiles that touch the band.
 
-    `emissions` has TILE_STATES spare rows and TILE_STEPS spare columns.
+        h(t, k) = Σ_l (weights[k, l, 0] areas[l] + Σ_f weights[k, l, f] lines[(l, f), t]).
+
+    `emissions` has TILE_STATES spare rows and TILE_STEPS spare columns. Twin: `line_emissions`.
     """
     n_columns, steps = lines.shape
     states, stride = geometry.states[axis], geometry.strides[axis]
@@ -210,9 +221,10 @@ def add_state_sums(
     groups: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add each pair's features, weighted by its posterior of each state, to sums[groups[pair]].
+    """Add the sufficient statistics Σ_t Σ_u γ₁(t, k) γ₂(u, l) φ(t, u) to sums[groups[pair]].
 
     `posteriors` is (blocks, axes, room), and a row of `sums` is laid out like a model's weights.
+    Twin: `state_sums`.
     """
     axis = len(geometry.steps) - 1
     steps, states = geometry.steps[axis], geometry.states[axis]

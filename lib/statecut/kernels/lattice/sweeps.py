@@ -1,10 +1,11 @@
-"""The variational E-step of paper B (section 4), for many pairs of an image and a model.
+"""The variational E-step of Kurata et al. (section 4), for many pairs of an image and a model.
 
 A sweep updates each chain's posterior in turn, given the others'. Pairs go through in blocks of
 LANES. A pair that has converged keeps its emissions, so its result does not depend on its block.
 
 A chain is a table of logarithms, (states + 2, states), padded to the longest axis: the transition
 matrix, then the start weights in row -2 and the end weights in row -1.
+The plain twin of all this is `mean_field` in tests/reference/lattices.py.
 """
 
 from typing import NamedTuple
@@ -58,7 +59,11 @@ def _update_no_skip(
     posteriors: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """Write every lane's posterior, and to `totals` (2, LANES) its log Z and its Σ γ·h."""
+    """Write every lane's posterior, and to `totals` (2, LANES) its log Z and its Σ γ·βh.
+
+    Forward-backward with α(t, k) = exp(β h(t, k)) (α(t-1, k) stay_k^β + α(t-1, k-1) enter_k^β).
+    Twin: one axis's turn in `mean_field`.
+    """
     steps, states, _ = emissions.shape
     for t in range(steps):
         low, high = reachable(t, steps, states, band)
@@ -88,7 +93,11 @@ def _update_dense(
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> tuple[float, float]:
-    """Write one lane's posterior and transition counts. Returns its log Z and its Σ γ·h."""
+    """Write one lane's posterior and transition counts. Returns its log Z and its Σ γ·βh.
+
+    Forward-backward with α(t, k) = exp(β h(t, k)) Σ_j α(t-1, j) a(j, k)^β.
+    Twin: one axis's turn in `mean_field`.
+    """
     steps, states, _ = posteriors.shape
     start, end, transitions = np.empty(states), np.empty(states), np.empty((states, states))
     tempered, own = np.empty((steps, states)), np.empty((steps, states))
@@ -120,6 +129,12 @@ def sweep_pairs(
     counts: np.ndarray,
 ) -> None:
     """Improve `posteriors` (blocks, axes, room) by a sweep for each beta, and write each -F_β.
+
+    Structured mean field: for each axis m in turn, with h_m from `line_emissions`,
+
+        Q_m(path) = (P(path) exp Σ_t h_m(t, path_t))^β / Z_m,
+
+    and then -β F_β = log Z_last + Σ_{m < last} (log Z_m - Σ γ_m·β h_m). Twin: `mean_field`.
 
     A pair stops early once a sweep that repeats the last beta gains less than `tolerance`.
     `dense` marks the axes that are not no-skip chains; None spares compiling their kernel.

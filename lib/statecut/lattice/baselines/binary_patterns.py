@@ -16,7 +16,22 @@ _RADIUS, _BLOCKS, _NEIGHBOURS = 3, 3, 8
 
 
 class BinaryPatterns(GreyCanvas):
-    """Any photographs to the square roots of their patterns' shares in each of 3 × 3 blocks."""
+    """Local binary pattern histograms (LBPH; Ahonen et al.) of any photographs.
+
+    A row holds the square roots of the patterns' shares in each of 3 × 3 blocks.
+
+    Parameters
+    ----------
+    side : int
+        The side of the square to which each photograph is first resized.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut.lattice.baselines.binary_patterns import BinaryPatterns
+    >>> BinaryPatterns().transform([np.eye(20)]).shape
+    (1, 2304)
+    """
 
     def _convert(self, canvases: np.ndarray) -> np.ndarray:
         grey = canvases[:, 0]
@@ -38,7 +53,24 @@ class BinaryPatterns(GreyCanvas):
 
 
 class BinaryPatternRecogniser(ClassifierMixin, Model):
-    """The class of the nearest training image, by the Hellinger distance between histograms."""
+    """Nearest neighbour among local binary pattern histograms (LBPH), by Hellinger distance.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of the columns of `class_scores`.
+    histograms_, columns_ : ndarray
+        Each training image's `BinaryPatterns`, and the column of its class.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut.lattice.baselines.binary_patterns import BinaryPatternRecogniser
+    >>> down, across = np.indices((20, 20))
+    >>> recogniser = BinaryPatternRecogniser().fit([down, across], ["down", "across"])
+    >>> recogniser.predict([across**2]).tolist()
+    ['across']
+    """
 
     def fit(self, images: Any, labels: Any) -> Self:
         self.histograms_ = BinaryPatterns().transform(images)

@@ -1,4 +1,4 @@
-"""Paper B's "Emb-V" and "Emb-H": embedded (pseudo 2-D) HMMs, trained by exact EM."""
+""" "Emb-V" and "Emb-H" of Kurata et al.: embedded (pseudo 2-D) HMMs, trained by exact EM."""
 
 from functools import partial, reduce
 from operator import add
@@ -37,21 +37,43 @@ _BATCH_VALUES = 2**14  # an image costs about a hundred times a lattice's sweep
 
 
 class EmbeddedHMM(ImageModel):
-    """A chain of super-states across an image's lines, each with its own chain along a line.
+    """Embedded, or pseudo 2-D, hidden Markov model (Kuo and Agazzi), trained by exact EM.
 
+    A chain of super-states runs across an image's lines, and each has its own chain along a line.
     Unlike in a lattice, each line is aligned on its own, which makes inference exact. All chains
     are left-to-right without skips, and end in their last state.
 
-    Args:
-        n_states: the states down and across the image, whichever are the super-states.
-        super_states: "vertical" runs the super chain down the rows, "horizontal" across columns.
-        covariance, variance_floor, max_iter, tol: as in `LatticeHMM`.
+    Parameters
+    ----------
+    n_states : (int, int)
+        The states down and across the image, whichever are the super-states.
+    super_states : {"vertical", "horizontal"}
+        Whether the super chain runs down the rows ("Emb-V" of Kurata et al.) or across the columns.
+    covariance, variance_floor, max_iter, tol
+        As in `LatticeHMM`.
 
-    Attributes:
-        means_, covariances_: each state's, laid out like the image.
-        super_chain_, chains_: the super chain, and the chain of each super-state.
-        super_axis_: 0 for vertical super-states, 1 for horizontal.
-        history_: the log-likelihood at each iteration, and why training stopped.
+    Attributes
+    ----------
+    means_, covariances_ : ndarray
+        Each state's, laid out like the image.
+    super_chain_, chains_
+        The super chain, and the chain of each super-state.
+    super_axis_ : int
+        0 for vertical super-states, 1 for horizontal.
+    history_ : named tuple
+        The log-likelihood at each iteration, and why training stopped.
+
+    See Also
+    --------
+    LatticeHMM : Moves rows and columns as wholes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut import EmbeddedHMM
+    >>> slope = np.array([[0, 9, 9, 9], [0, 0, 9, 9], [0, 0, 0, 9]])
+    >>> EmbeddedHMM(n_states=(1, 2)).fit([slope]).means_.round().astype(int).tolist()
+    [[0, 9]]
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Paper B's "Gauss": an independent Gaussian at each pixel, with no states to move."""
+""" "Gauss" of Kurata et al.: an independent Gaussian at each pixel, with no states to move."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -20,13 +20,34 @@ _MOST_CHANNELS = 4
 
 
 class PixelGaussian(ImageModel):
-    """The rigid baseline of section 6. All images must have one size.
+    """An independent Gaussian at each pixel (Gaussian naive Bayes): a rigid template.
 
-    Args:
-        covariance: "diagonal" or "full", among the channels of a pixel.
-        variance_floor: the least variance, as a share of the training pixels' variance.
-        n_axes: 2 for images and 3 for volumes. By default a third or later axis that comes last
-            and is at most 4 long holds channels. It matters only for full covariances and floors.
+    It is the baseline "Gauss" of Kurata et al. All images must have one size.
+
+    Parameters
+    ----------
+    covariance : {"diagonal", "full"}
+        Among the channels of a pixel.
+    variance_floor : float
+        The least variance, as a share of the training pixels' variance.
+    n_axes : int, optional
+        2 for images and 3 for volumes. By default a third or later axis that comes last and is at
+        most 4 long holds channels. It matters only for full covariances and floors.
+
+    Attributes
+    ----------
+    means_, covariances_ : ndarray
+        Each pixel's.
+
+    See Also
+    --------
+    LatticeHMM : The same, with rows and columns that stretch.
+
+    Examples
+    --------
+    >>> from statecut import PixelGaussian
+    >>> PixelGaussian().fit([[[0, 4]], [[2, 8]]]).means_.round(3).tolist()
+    [[1.0, 6.0]]
     """
 
     def __init__(
@@ -37,6 +58,7 @@ class PixelGaussian(ImageModel):
         self.n_axes = n_axes
 
     def fit(self, images: Any, y: None = None) -> Self:
+        """Each pixel's mean and variance."""
         if isinstance(images, Iterator):  # counting axes would use up the first image
             images = list(images)
         n_axes = _count_axes(images) if self.n_axes is None else check_count("n_axes", self.n_axes)

@@ -14,12 +14,24 @@ MARGIN = -1
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """Each tuple has an entry for each axis of the image.
+    """How a lattice lies over one image. Each tuple has an entry for each axis.
 
-    Attributes:
-        states: the state at each pixel along the axis, or -1 in a margin. The chain allows it.
-        posteriors: (pixels, states), the Q of equation 10. What a row lacks of 1 is in a margin.
-        bound: the lower bound on the log-likelihood, or -F_β at a temperature other than 1.
+    Attributes
+    ----------
+    states : tuple of ndarray
+        The state at each pixel along the axis, or -1 in a margin. The chain allows this path.
+    posteriors : tuple of ndarray
+        (pixels, states), the Q of equation 10. What a row lacks of 1 is in a margin.
+    bound : float
+        The evidence lower bound (ELBO), or -F_β at a temperature other than 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut import LatticeHMM
+    >>> model = LatticeHMM.from_parameters((1, 2), means=[[0, 5]], covariances=1.0)
+    >>> model.align(np.array([[0, 0, 0, 5]])).grid[1].tolist()
+    [0, 3, 4]
     """
 
     states: tuple[np.ndarray, ...]

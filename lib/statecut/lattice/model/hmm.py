@@ -1,4 +1,4 @@
-"""The separable lattice HMM of paper B."""
+"""The separable lattice HMM of Kurata et al."""
 
 from collections.abc import Callable, Sequence
 from math import prod
@@ -34,32 +34,73 @@ _SWEEP_TOLERANCE = 1e-4  # nats a pixel
 
 
 class LatticeHMM(ImageModel):
-    """One Markov chain along each axis, and a Gaussian for each combination of their states.
+    """Separable lattice hidden Markov model (SL-HMM), trained by variational EM or DAEM.
 
-    Images are arrays with as many axes as `n_states` has entries, and optionally channels last.
-    They may differ in size. The defaults are the configuration of section 6.
+    One Markov chain runs along each axis, and each combination of their states has a Gaussian, so
+    the model matches an image elastically by whole rows and columns. Images are arrays with as many
+    axes as `n_states` has entries, and optionally channels last. They may differ in size. The
+    defaults are the configuration of section 6 of Kurata et al.
 
-    Args:
-        n_states: the number of states along each axis.
-        annealing: train by variational DAEM (section 5) rather than variational EM (section 4).
-            The posteriors are then annealed in scoring too.
-        covariance: "diagonal" or "full", among the channels of a pixel.
-        transitions: "no-skip", "skip" (over one state), "ergodic", or a matrix to start from,
-            whose zeros stay. One setting for all axes, or a list with one for each.
-        free_end: let a chain finish in any state, as equation 6 does. By default it finishes in
-            its last, so that the whole lattice covers the image. Also by axis.
-        margins: in scoring and aligning, look for the object inside a larger frame. Training
-            images are always the object alone.
-        variance_floor: the least variance, as a share of the training pixels' variance.
-        max_iter: the most iterations at each temperature.
-        tol: a temperature ends once an iteration gains fewer nats a pixel. None never ends early.
-        random_state: the default seed of `sample`. Training draws no random numbers.
+    Parameters
+    ----------
+    n_states : tuple of int
+        The number of states along each axis.
+    annealing : bool
+        Train by deterministic annealing EM (section 5) rather than variational EM (section 4).
+        The posteriors are then annealed in scoring too.
+    covariance : {"diagonal", "full"}
+        Among the channels of a pixel.
+    transitions : {"no-skip", "skip", "ergodic"}, matrix, or a list with one for each axis
+        "skip" may pass over one state. A matrix is the one to start from, and its zeros stay.
+    free_end : bool, or a list with one for each axis
+        Let a chain finish in any state, as equation 6 does. By default it finishes in its last, so
+        that the whole lattice covers the image.
+    margins : bool
+        In scoring and aligning, look for the object inside a larger frame. Training images are
+        always the object alone.
+    variance_floor : float
+        The least variance, as a share of the training pixels' variance.
+    max_iter : int
+        The most iterations at each temperature.
+    tol : float or None
+        A temperature ends once an iteration gains fewer nats a pixel. None never ends early.
+    random_state : int, Generator or None
+        The default seed of `sample`. Training draws no random numbers.
 
-    Attributes:
-        means_, covariances_: each state's, with no channel axes for one channel.
-        chains_: each axis's `start`, `transitions` and `end`.
-        history_: `objective`, `bound` and `beta` at each iteration, and `stop_reason`.
-        image_size_: the mean size of the training images.
+    Attributes
+    ----------
+    means_, covariances_ : ndarray
+        Each state's, with no channel axes for one channel. An edit takes effect, or raises.
+    chains_ : tuple
+        Each axis's `start`, `transitions` and `end`. Likewise.
+    history_ : named tuple
+        `objective`, `bound` and `beta` at each iteration, and `stop_reason`: "converged",
+        "max_iter" or "objective fell".
+    image_size_ : tuple of int
+        The mean size of the training images.
+
+    See Also
+    --------
+    LatticeClassifier : Recognition.
+    LatticeTemplate : Registration of photographs and drawings.
+    EmbeddedHMM, PixelGaussian : The paper's baselines.
+
+    References
+    ----------
+    Kurata, Nankaku, Tokuda, Kitamura and Ghahramani, "Face recognition based on separable
+    lattice HMMs".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut import LatticeHMM
+    >>> blocks = np.array([[0, 9], [5, 2]])
+    >>> images = [blocks.repeat([n, 6 - n], axis=0).repeat(3, axis=1) for n in (2, 3, 4)]
+    >>> model = LatticeHMM(n_states=(2, 2)).fit(images)
+    >>> model.means_.round().astype(int).tolist()
+    [[0, 9], [5, 2]]
+    >>> model.align(images[0]).states[0].tolist()
+    [0, 0, 1, 1, 1, 1]
     """
 
     def __init__(

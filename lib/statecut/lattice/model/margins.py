@@ -1,4 +1,4 @@
-"""Margins that absorb background: the detection that section 2 of paper B promises.
+"""Margins that absorb background: the detection that section 2 of Kurata et al. promises.
 
 Each chain gains a state before its first and a state after its last, which a path may pass over.
 A pixel is background if any of its chains is in a margin. The background's density comes from the
