@@ -16,7 +16,7 @@ from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
 Batched = TypeVar("Batched", np.ndarray, list[np.ndarray])
 
 N_EDGES = 8
-_GREY_CHANNELS = 17  # edges, ridges and brightness; two channels of colour may follow
+GREY_CHANNELS = 17  # edges, ridges and brightness; two channels of colour may follow
 _BATCH = 32  # images: some milliseconds of work, in a few megabytes
 # The channel that each one becomes in a mirror.
 _MIRRORED = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 11, 10, 12, 13, 15, 14, 16, 17, 18])
@@ -37,21 +37,47 @@ def local_features(canvases: np.ndarray) -> np.ndarray:
     Eight channels hold the strength of edges by direction, and eight that of valleys and crests.
     Each group is divided by its contrast nearby, and square roots even out the variances.
     """
-    count, planes, side, _ = canvases.shape
+    _, planes, side, _ = canvases.shape
     cells = side // 2
     amplitude = np.sqrt(canvases[:, 0] + np.float32(_BLACK_LEVEL))
-    features = np.zeros((count, cells, cells, _GREY_CHANNELS - 1 + planes), np.float32)
+    features = edges_and_ridges(amplitude, GREY_CHANNELS - 1 + planes)
+    halve = blur_matrix(side, cells, 1.1)
+    features[..., GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
+    colours = _COLOUR_WEIGHT * (halve @ canvases[:, 1:] @ halve.T)
+    features[..., GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
+    return features
+
+
+def edges_and_ridges(images: np.ndarray, channels: int = 2 * N_EDGES) -> np.ndarray:
+    """The first 16 channels of `local_features`, of images (n, side, side). Others are zero."""
+    count, cells = len(images), images.shape[1] // 2
+    if images.shape[1:] != (2 * cells, 2 * cells) or channels < 2 * N_EDGES:
+        raise ValueError(f"Images must be square, with an even side, not {images.shape[1:]}.")
+    features = np.zeros((count, cells, cells, channels), np.float32)
     energies = np.empty((count, 2, cells, cells), np.float32)
-    pool_responses(np.pad(amplitude, ((0, 0), (2, 2), (2, 2)), mode="edge"), features, energies)
+    padded = np.pad(images.astype(np.float32, copy=False), ((0, 0), (2, 2), (2, 2)), mode="edge")
+    pool_responses(np.ascontiguousarray(padded), features, energies)
     nearby = blur_matrix(cells, cells, _CONTRAST_REACH)
     floors = _CONTRAST_FLOOR * energies.mean(axis=(2, 3), keepdims=True) + np.float32(1e-3)
     divide_groups(features, nearby @ energies @ nearby.T + floors)
-    np.sqrt(features, out=features)
-    halve = blur_matrix(side, cells, 1.1)
-    features[..., _GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
-    colours = _COLOUR_WEIGHT * (halve @ canvases[:, 1:] @ halve.T)
-    features[..., _GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
-    return features
+    return np.sqrt(features, out=features)
+
+
+def without_light(grey: np.ndarray, detail: float = 1.0) -> np.ndarray:
+    """Brightness (n, rows, columns) with least 0 and mean 1, as it would look under any light.
+
+    As in Tan and Triggs's preprocessing, a low power turns light into a summand, and a high-pass
+    filter of `detail` pixels removes it. Division by the contrast nearby then lifts the shadows.
+    """
+
+    def blurred(images: np.ndarray, deviation: float) -> np.ndarray:
+        down, across = (blur_matrix(steps, steps, deviation) for steps in images.shape[1:])
+        return down @ images @ across.T
+
+    compressed = (grey + np.float32(0.01)) ** np.float32(0.2)
+    fine = compressed - blurred(compressed, detail)
+    contrast = blurred(np.abs(fine), 1 + detail)
+    return fine / (contrast + 0.1 * contrast.mean(axis=(1, 2), keepdims=True) + np.float32(1e-4))
 
 
 def mirrored(features: np.ndarray) -> np.ndarray:

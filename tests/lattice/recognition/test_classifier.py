@@ -17,7 +17,7 @@ from statecut.datasets.orl import orl_faces
 from statecut.lattice.baselines.binary_patterns import BinaryPatternRecogniser
 from statecut.lattice.evaluation import calibration_error, equal_error_rate
 from statecut.lattice.features import GreyCanvas
-from statecut.lattice.recognition import recogniser
+from statecut.lattice.recognition import metric, recogniser
 
 VIEWS = jittered_views(orl_faces(), 1, random_state=7)
 (SMALL,) = split_shots(VIEWS[10:16], 3)
@@ -120,7 +120,7 @@ def test_a_refused_change_leaves_the_classifier_whole(fitted):
 
 def test_a_gallery_larger_than_its_sample(monkeypatch):
     monkeypatch.setattr(recogniser, "_METRIC_SAMPLE", 60)
-    monkeypatch.setattr(recogniser, "_LARGEST_COHORT", 15)
+    monkeypatch.setattr(metric, "_LARGEST_COHORT", 15)
     (split,) = split_shots(VIEWS, 5)
     assert LatticeClassifier().fit(*split[:2]).score(*split[2:]) > 0.96
 

@@ -15,8 +15,9 @@ from statecut.lattice.evaluation import (
     recognition_rates,
 )
 from statecut.lattice.features import GradientOrientations, GreyCanvas, LocalFeatures, mirrored
+from statecut.lattice.model.background import Background
 from statecut.lattice.recognition import metric as metrics
-from statecut.lattice.recognition.background import Background
+from statecut.lattice.recognition.description import state_means
 from statecut.lattice.recognition.metric import Metric, class_means
 
 FACES = orl_faces()
@@ -74,13 +75,16 @@ def test_the_metric_equals_the_explicit_inverse(count):
 def test_the_background_undoes_a_shift_and_grows_margins_in_clutter():
     faces = np.concatenate(FACES[:, :2])
     frames, _ = paste_on_clutter(faces, "clouds", share=(0.55, 0.7), random_state=0)
-    tight, framed = (Background.train(LocalFeatures().transform(x), True) for x in (faces, frames))
+    tight, framed = (
+        Background.train(np.concatenate([x, mirrored(x)]))
+        for x in map(GradientOrientations().transform, (faces, frames))
+    )
     for alone, in_frame in zip(tight.chains, framed.chains, strict=True):
         assert in_frame.transitions[1, 1] < alone.transitions[1, 1]
     padded = np.pad(FACES[3, 5], 10, mode="edge")
     features = LocalFeatures().transform([padded[:-20, :-20], padded[10:-10, 10:-10]])
     rigid = features.reshape(2, 16, 2, 16, 2, -1).mean(axis=(2, 4))
-    assert np.var(np.subtract(*tight.describe(features))) < np.var(np.subtract(*rigid)) / 3
+    assert np.var(np.subtract(*state_means(tight, features))) < np.var(np.subtract(*rigid)) / 3
 
 
 def test_measures_on_known_cases():

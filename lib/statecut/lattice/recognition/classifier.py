@@ -9,12 +9,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.model import Model
+from statecut.core.record import Record
 from statecut.core.threads import serial_blas
 from statecut.lattice.canvas import check_photographs
 from statecut.lattice.model.alignment import Alignment
 from statecut.lattice.recognition.class_models import ClassModels
 from statecut.lattice.recognition.labels import as_list, group_by_label, sorted_classes
 from statecut.lattice.recognition.recogniser import Recogniser
+from statecut.lattice.recognition.saved import read_recogniser, recogniser_state
 
 
 class LatticeClassifier(ClassifierMixin, Model):
@@ -152,6 +154,22 @@ class LatticeClassifier(ClassifierMixin, Model):
     def _check(self, images: Any) -> list[np.ndarray]:
         check_is_fitted(self)
         return _checked(images, isinstance(self.gallery_, Recogniser))
+
+    def _state(self) -> dict[str, Any]:
+        gallery = self.gallery_
+        state = recogniser_state(gallery) if isinstance(gallery, Recogniser) else gallery._asdict()
+        return {"classes": self.classes_} | state
+
+    def _restore(self, state: Record) -> None:
+        self.classes_ = state.array("classes", ("classes",), None)
+        if "models" not in state:
+            self.gallery_ = read_recogniser(state)
+            return
+        models = state.value("models", list)
+        if len(models) != len(self.classes_):
+            state.refuse("models", "must hold one model for each class")
+        sharpness = state.number("sharpness", least=0)
+        self.gallery_ = ClassModels(state.value("prototype", Model), models, sharpness)
 
     def _summary(self) -> dict[str, object]:
         summary: dict[str, object] = {"Classes": len(self.classes_)}

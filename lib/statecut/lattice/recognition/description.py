@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from statecut.lattice.canvas import to_canvases
-from statecut.lattice.features import in_batches, local_features
+from statecut.lattice.features import N_EDGES, in_batches, local_features
 from statecut.lattice.model.alignment import Alignment
-from statecut.lattice.recognition.background import Background
+from statecut.lattice.model.background import Background
 from statecut.lattice.recognition.perturbation import perturbed
 from statecut.lattice.recognition.pose import Straightener
+
+STATES = 16
+_SWEEPS = [1.0] * 3
 
 
 class Describer(NamedTuple):
@@ -41,7 +44,7 @@ class Describer(NamedTuple):
 
     def align(self, images: list[np.ndarray]) -> list[Alignment]:
         """The alignment of each image, in its own pixels."""
-        in_cells = self.background.align(local_features(to_canvases(images)))
+        in_cells = _alignments(self.background, local_features(to_canvases(images)))
         return [_in_pixels(*pair) for pair in zip(in_cells, images, strict=True)]
 
     def _canvases(self, images: list[np.ndarray]) -> np.ndarray:
@@ -54,11 +57,33 @@ class Describer(NamedTuple):
         return np.concatenate([self._describe_batch(batch) for batch in in_batches(canvases)])
 
     def _describe_batch(self, canvases: np.ndarray) -> np.ndarray:
-        described = self.background.describe(local_features(canvases))
+        described = state_means(self.background, local_features(canvases))
         if self.straightener is not None:
             upright = local_features(self.straightener.upright(canvases, described))
-            described = self.straightener.registered(self.background.describe(upright))
+            described = self.straightener.registered(state_means(self.background, upright))
         return _damped(described, self.usual)
+
+
+def state_means(background: Background, features: np.ndarray) -> np.ndarray:
+    """(images, *states, channels): the state means that one M-step would give each image."""
+    aligned = background.alignments(features[..., :N_EDGES])
+    aligned.sweep(_SWEEPS)
+    rows, columns = (
+        np.ascontiguousarray((posterior / posterior.sum(axis=1, keepdims=True)).mT)
+        for posterior in map(aligned.posteriors, (0, 1))
+    )
+    count, cells, _, channels = features.shape
+    by_row = (rows @ features.reshape(count, cells, -1)).reshape(count, -1, cells, channels)
+    return columns[:, None] @ by_row
+
+
+def _alignments(background: Background, features: np.ndarray) -> list[Alignment]:
+    """Those that `state_means` uses, in cells."""
+    edges = features[..., :N_EDGES]
+    aligned = background.alignments(edges)
+    bounds = aligned.sweep(_SWEEPS) + background.squares_term(edges)
+    by_image = zip(aligned.posteriors(0), aligned.posteriors(1), bounds, strict=True)
+    return [Alignment.decode(own, background.chains, bound, False) for *own, bound in by_image]
 
 
 def _damped(descriptions: np.ndarray, usual: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from statecut.lattice.features import mirrored
 _NOISE = 2e-4  # variance added in every direction, as a share of the total within classes
 _ASYMMETRY = 0.4  # under mirror symmetry, what is left of a difference between left and right
 _RIDGE = 0.5  # on the cosines between classes
+_LARGEST_COHORT = 1000  # classes that are scored against one another
 _ROWS_AT_ONCE = 256  # of a triangular product, which skips the zeros to their right
 
 
@@ -74,6 +75,10 @@ class Metric(NamedTuple):
         cosines = duals @ vectors.T
         cosines[np.diag_indices_from(cosines)] += _RIDGE
         return np.linalg.inv(cosines) @ duals
+
+    def all_templates(self, means: np.ndarray) -> np.ndarray:
+        cohorts = np.array_split(means, -(-len(means) // _LARGEST_COHORT))
+        return np.concatenate(map_threads(self.templates, cohorts))
 
     def scores(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
         vectors = self.vectors(descriptions)

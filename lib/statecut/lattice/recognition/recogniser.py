@@ -12,11 +12,11 @@ import numpy as np
 
 from statecut.core.threads import map_jobs, map_threads
 from statecut.lattice.canvas import has_colour, to_canvases
-from statecut.lattice.features import in_batches, local_features
+from statecut.lattice.features import N_EDGES, in_batches, local_features, mirrored
 from statecut.lattice.model.alignment import Alignment
-from statecut.lattice.recognition.background import Background
+from statecut.lattice.model.background import Background
 from statecut.lattice.recognition.calibration import calibrate
-from statecut.lattice.recognition.description import Describer
+from statecut.lattice.recognition.description import STATES, Describer, state_means
 from statecut.lattice.recognition.metric import Metric, class_means
 from statecut.lattice.recognition.pose import Straightener
 
@@ -26,7 +26,6 @@ Group = list[np.ndarray]  # the images of one class
 _BACKGROUND_SAMPLE, _METRIC_SAMPLE, _LEAST_OF_A_CLASS = 128, 800, 4
 _COPIES_WANTED = 1000
 _MOST_COPIES = (8, 25)  # of an image: one for each class, within this range
-_LARGEST_COHORT = 1000  # classes that are scored against one another
 
 
 class Recogniser(NamedTuple):
@@ -58,11 +57,15 @@ class Recogniser(NamedTuple):
         colour = all(map(has_colour, images))
         canvases = map_threads(partial(to_canvases, colour=colour), in_batches(few))
         features = map_threads(local_features, canvases)
-        background = Background.train(np.concatenate(features), symmetric=bool(mirror))
+        edges = np.concatenate(features)[..., :N_EDGES]
+        edges = np.concatenate([edges, mirrored(edges)]) if mirror else edges
+        background = Background.train(edges, (STATES, STATES))
         copies = np.clip(_COPIES_WANTED // len(images), 1, np.clip(len(groups), *_MOST_COPIES))
         describer = Describer(
             background,
-            usual=np.concatenate(map_threads(background.describe, features)).mean(axis=0),
+            usual=np.concatenate(map_threads(partial(state_means, background), features)).mean(
+                axis=0
+            ),
             usual_colour=np.concatenate(canvases)[:, 1:].mean(axis=0) if colour else None,
             n_copies=int(copies) if perturb else 0,
             seed=seed,
@@ -84,14 +87,14 @@ class Recogniser(NamedTuple):
         found = map_jobs(describer.class_mean, list(rest.items()), "classes")
         means.update(zip(rest, found, strict=True))
         ordered = np.array([means[c] for c in order])
-        return cls(describer, metric, sharpness, threshold, ordered, _templates(metric, ordered))
+        return cls(describer, metric, sharpness, threshold, ordered, metric.all_templates(ordered))
 
     def changed(self, added: dict[Any, Group], order: Sequence[int]) -> "Recogniser":
         """With more classes after the present ones, and then only those at `order`."""
         jobs = list(enumerate(added.values(), len(self.means)))
         means = [*self.means, *map_jobs(self.describer.class_mean, jobs, "classes")]
         ordered = np.array([means[c] for c in order])
-        return self._replace(means=ordered, templates=_templates(self.metric, ordered))
+        return self._replace(means=ordered, templates=self.metric.all_templates(ordered))
 
     def scores(self, images: list[np.ndarray]) -> np.ndarray:
         return self._compare(self.metric.scores, images).astype(float)
@@ -108,11 +111,6 @@ class Recogniser(NamedTuple):
     def align(self, images: list[np.ndarray]) -> list[Alignment]:
         batches = map_threads(self.describer.align, in_batches(images))
         return [alignment for batch in batches for alignment in batch]
-
-
-def _templates(metric: Metric, means: np.ndarray) -> np.ndarray:
-    cohorts = np.array_split(means, -(-len(means) // _LARGEST_COHORT))
-    return np.concatenate(map_threads(metric.templates, cohorts))
 
 
 def _sample(groups: list[Group], rng: np.random.Generator) -> dict[int, Group]:
