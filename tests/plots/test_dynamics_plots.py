@@ -9,6 +9,8 @@ from statecut import DynamicsClustering, LinearSystem
 from statecut.datasets.simulated_motion import settling_systems
 from statecut.plots.automaton import plot_automaton, plot_durations
 from statecut.plots.hierarchy import plot_dendrogram, plot_errors
+from statecut.plots.intervals import plot_typical_intervals
+from statecut.plots.names import short_names
 from statecut.plots.segmentation import plot_labels, plot_segmentation
 from statecut.plots.style import MUTED, system_colour, system_colours
 from statecut.plots.systems import plot_eigenvalues, plot_phase_portrait, plot_shapes
@@ -30,6 +32,39 @@ def test_a_window_shows_its_own_frames_and_labels(ax):
     line = ax.collections[0].get_segments()[1]
     assert_allclose(line, np.column_stack([np.arange(20, 50) / 10, SERIES[20:50, 1]]))
     assert_allclose(ax.images[1].get_array()[0, :, :3], system_colours(LABELS[20:50]))
+
+
+@pytest.mark.parametrize(("name", "unit"), [("time", 1), ("time (ms)", 1000), ("frame", 10)])
+def test_an_event_after_a_break_is_drawn_at_the_files_own_time(ax, name, unit):
+    times = np.r_[0:100, 1400:1500] / 10
+    signal = pd.DataFrame({"x": 1.0 * (times == 147.7)}, pd.Index(times * unit, name=name))
+    signal.attrs["breaks"] = [140 * unit]
+    plot_segmentation(signal, 1 * (times >= 147.7), frame_rate=10, ax=ax)
+    line = ax.collections[0].get_segments()[0]
+    assert line[line[:, 1].argmax(), 0] == pytest.approx(147.7)
+    assert all(tick <= 10 or tick >= 140 for tick in ax.get_xticks())
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[..., :3] / 255
+    for time, label in [(5, 0), (147.4, 0), (148, 1)]:
+        column, row = ax.get_xaxis_transform().transform((time, 0.98)).astype(int)
+        assert_allclose(pixels[-row, column], system_colour(label), atol=0.01)
+
+
+def test_a_quiet_behaviour_is_shown_on_its_own_channel_and_scale_within_its_own_file():
+    wave, labels = np.sin(np.arange(100.0)), [np.repeat([0, 1], 50), np.repeat([1, 0], 50)]
+    files = [
+        pd.DataFrame({"arm": 1e-3 * wave * own, "leg": 99 * wave * (1 - own)}) for own in labels
+    ]
+    quiet = plot_typical_intervals(files, labels).axes[1]
+    assert quiet.get_yticklabels()[0].get_text().startswith("arm\nmoving")
+    assert np.ptp(quiet.lines[0].get_ydata()) > 0.6
+    assert {len(line.get_xdata()) for line in quiet.lines} == {50 + 12}  # context on one side only
+    plt.close(quiet.figure)
+
+
+def test_long_names_keep_what_tells_them_apart():
+    names = [f"2024_cohort_three/open_field_{n}DLC_resnet50_shuffle1_1030000.csv" for n in (7, 12)]
+    assert short_names(names) == ["…field_7DLC…", "…field_12DLC…"]
 
 
 def test_a_long_recording_is_thinned_and_keeps_its_spike(ax):

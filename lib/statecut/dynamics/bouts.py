@@ -1,10 +1,13 @@
 """What happened, counted from labels: bouts, and the transitions between them."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+
+_MOST_EXCERPT_FRAMES = 300
 
 
 def bout_table(
@@ -77,3 +80,44 @@ def transition_counts(bouts: pd.DataFrame) -> pd.DataFrame:
     sources = names.get_indexer(bouts.behaviour[following.index])
     np.add.at(counts, (sources, names.get_indexer(following)), 1)
     return pd.DataFrame(counts, names.rename("from"), names.rename("to"))
+
+
+def typical_bouts(bouts: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Up to `count` bouts of each behaviour, well tracked and of its usual length, best first.
+
+    The usual length is that of the bout in which the median frame lies, so flicker does not set it.
+    """
+    bouts = bouts.reset_index(drop=True)
+    lengths = bouts.end - bouts.start
+    ordered = lengths.sort_values(kind="stable")
+    by_behaviour = ordered.groupby(bouts.behaviour)
+    past_half = by_behaviour.cumsum() >= by_behaviour.transform("sum") / 2
+    usual = ordered.where(past_half).groupby(bouts.behaviour).transform("min")
+    missing = bouts.missing if "missing" in bouts else 1 - bouts.tracked / lengths
+    misfit = np.abs(np.log(lengths / usual)) + 3 * missing
+    return bouts.loc[misfit.sort_values(kind="stable").index].groupby("behaviour").head(count)
+
+
+class Excerpt(NamedTuple):
+    """A bout in a little of its context. It takes the rows `start` to `end` of `values`."""
+
+    values: np.ndarray
+    start: int
+    end: int
+    length: int  # of the whole bout, of which a long one shows only its middle
+
+    @property
+    def inside(self) -> np.ndarray:
+        return self.values[self.start : self.end]
+
+
+def excerpt(frames: pd.DataFrame, bout: Any, breaks: np.ndarray) -> Excerpt:
+    """A row of a `bout_table`, cut from its recording. Context stops at a break."""
+    length = bout.end - bout.start
+    shown = min(length, _MOST_EXCERPT_FRAMES)
+    start = bout.start + (length - shown) // 2
+    margin = max(2, length // 4) * (shown == length)
+    first, end = np.r_[0, breaks, len(frames)][bout.part : bout.part + 2]
+    first, end = max(first, start - margin), min(end, start + shown + margin)
+    values = frames.iloc[first:end].to_numpy(dtype=float, copy=True)
+    return Excerpt(values, start - first, start - first + shown, length)

@@ -10,7 +10,8 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from statecut.dynamics.switching.decoding import interval_table
+from statecut.datasets.clock import break_rows
+from statecut.dynamics.bouts import bout_table
 from statecut.plots.style import INK, axes, system_colour, system_name
 
 _BEND = 0.18
@@ -28,6 +29,11 @@ def plot_automaton(
     """Arrows with the chance of each next system, once an interval ends, from `least` upward.
 
     `transitions[i, j]` may be probabilities or counts; the diagonal is left out.
+
+    Examples
+    --------
+    >>> len(plot_automaton([[8, 2, 0], [0, 5, 1], [1, 1, 9]]).patches)
+    4
     """
     ax = axes(ax, (4.2, 4))
     chances = np.array(transitions, dtype=float)
@@ -102,14 +108,22 @@ def plot_durations(
 ) -> Axes:
     """A dot for each interval's duration, and a bar at each system's median.
 
-    `labels` has one label a frame, or is a list of such arrays. Negative labels are left out.
+    `labels` has one label a frame, or is a list of such arrays, or is a `bout_table`. Negative
+    labels are left out.
+
+    Examples
+    --------
+    >>> plot_durations([0, 0, 1, 0], frame_rate=25).get_xlabel()
+    'duration (s)'
     """
-    ax = axes(ax, (4.8, 3.2))
-    sequences = labels if np.ndim(next(iter(labels))) else [labels]
-    spans = pd.concat(interval_table(np.asarray(own)) for own in sequences).query("system >= 0")
-    system = spans["system"].to_numpy()
-    durations = (spans["end"] - spans["start"]).to_numpy() / (frame_rate or 1)
+    if not isinstance(labels, pd.DataFrame):
+        sequences = labels if np.ndim(next(iter(labels))) else [labels]
+        labels = pd.concat(bout_table(own, break_rows(own)) for own in sequences)
+    spans = labels[labels.behaviour >= 0]
+    system = spans.behaviour.to_numpy()
+    durations = (spans.end - spans.start).to_numpy() / (frame_rate or 1)
     present = np.unique(system)
+    ax = axes(ax, (4.8, max(3.2, 0.8 + 0.2 * len(present))))
     for row, label in enumerate(present):
         own = durations[system == label]
         dots = own[:: len(own) // _MOST_DOTS + 1]
@@ -117,7 +131,7 @@ def plot_durations(
         ax.scatter(dots, row + spread, 14, color=system_colour(label), alpha=0.7, linewidths=0)
         ax.vlines(np.median(own), row - 0.38, row + 0.38, color=INK)
     ax.set_yticks(range(len(present)), [system_name(label, names) for label in present])
-    ax.set(xscale="log", xlabel=f"duration of an interval ({'s' if frame_rate else 'frames'})")
+    ax.set(xscale="log", xlabel=f"duration ({'s' if frame_rate else 'frames'})")
     ax.set(xlim=(durations.min() / 1.5, durations.max() * 1.5), ylim=(len(present) - 0.5, -0.5))
     wide = durations.max() > 300 * durations.min()
     ax.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))

@@ -1,6 +1,7 @@
-"""What each system's motion looks like."""
+"""What each behaviour's or system's motion looks like, on the user's own channels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -8,68 +9,96 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from statecut.dynamics.switching.decoding import interval_table
-from statecut.plots.style import INK, plain, system_colour
+from statecut.datasets.clock import break_rows
+from statecut.dynamics.bouts import Excerpt, bout_table, excerpt, typical_bouts
+from statecut.dynamics.contrasts import channel_contrasts
+from statecut.plots.names import short_names
+from statecut.plots.style import INK, system_colour, system_name
 
-_MOST_SYSTEMS = 16
-_CHANNELS = 5
+_MOST_PANELS = 36
+_CHANNELS = 4
 _EXAMPLES = 3
-_MOST_POINTS = 600
 
 
 def plot_typical_intervals(
-    sequences: Sequence[pd.DataFrame], labels: Sequence[np.ndarray]
+    sequences: Sequence[Any], labels: Sequence[np.ndarray], names: Sequence[object] | None = None
 ) -> Figure:
-    """A panel for each of the commonest systems, on the channels that tell systems apart best."""
-    joined = np.concatenate(labels)
-    shares = pd.Series(joined).value_counts(normalize=True)
-    systems = sorted(shares.index[:_MOST_SYSTEMS])
-    rows = _telling_channels(pd.concat(sequences, ignore_index=True), joined)
-    offsets = np.cumsum([0, *map(len, labels)])
-    tables = (interval_table(own) + [k, k, 0] for own, k in zip(labels, offsets, strict=False))
-    spans = pd.concat(tables, ignore_index=True)
+    """A panel for each label: intervals of its usual length, on the channels that tell it apart.
 
-    height = -(-len(systems) // 2)
-    size = (9, height * (0.75 + 0.22 * rows.shape[1]))
-    figure, grid = plt.subplots(height, 2, figsize=size, sharey=True, squeeze=False)
-    for ax, system in zip(grid.flat, systems, strict=False):
-        _draw_examples(rows, spans[spans.system == system], system, ax)
-        ax.set_title(f"system {system}: {shares[system]:.0%} of the frames", fontsize=10)
-    for ax in grid.flat[len(systems) :]:
+    Each channel is scaled to what it does in that panel's intervals, and its range there is
+    written beside it. An interval's context never reaches past its own recording, or a break.
+
+    Examples
+    --------
+    >>> signal = pd.DataFrame({"x": np.r_[np.sin(np.arange(50)), np.zeros(50)]})
+    >>> len(plot_typical_intervals([signal], [np.repeat([0, 1], 50)]).axes)
+    2
+    """
+    tables = [pd.DataFrame(own) for own in sequences]
+    bouts = pd.concat(
+        bout_table(own, break_rows(table)).assign(file=number)
+        for number, (table, own) in enumerate(zip(tables, labels, strict=True))
+    )
+    bouts = bouts[bouts.behaviour >= 0]
+    shares = bouts.groupby("behaviour").tracked.sum() / bouts.tracked.sum()
+    examples = {
+        label: [excerpt(tables[b.file], b, break_rows(tables[b.file])) for b in own.itertuples()]
+        for label, own in typical_bouts(bouts, _EXAMPLES).groupby("behaviour")
+        if label in shares.nlargest(_MOST_PANELS).index
+    }
+    titles = {k: f"{system_name(k, names)}: {shares[k]:.0%} of the frames" for k in examples}
+    contrasts = channel_contrasts(pd.concat(tables), np.concatenate(labels))
+    return draw_excerpts(examples, contrasts, titles)
+
+
+def draw_excerpts(
+    examples: Mapping[int, Sequence[Excerpt]],
+    contrasts: pd.DataFrame,
+    titles: Mapping[int, str],
+    frame_rate: float | None = None,
+) -> Figure:
+    """The panels of `plot_typical_intervals`, from excerpts and `channel_contrasts`."""
+    height = -(-len(examples) // 2)
+    size = (9, height * (0.65 + 0.3 * min(_CHANNELS, contrasts.column.nunique())))
+    figure, grid = plt.subplots(height, 2, figsize=size, squeeze=False, layout="constrained")
+    for ax, (label, own) in zip(grid.flat, examples.items(), strict=False):
+        telling = contrasts[contrasts.behaviour == label].head(_CHANNELS)
+        _draw_panel(ax, label, own[:_EXAMPLES], telling, frame_rate)
+        ax.set_title(titles[label], fontsize=10)
+    for ax in grid.flat[len(examples) :]:
         ax.remove()
     return figure
 
 
-def _telling_channels(frames: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
-    """Those whose level and speed depend most on the system, scaled to a range of about 1."""
-    frames = frames.loc[:, frames.max() > frames.min()]
-
-    def explained(values: pd.DataFrame) -> pd.Series:
-        return (values.groupby(labels).transform("mean").var() / values.var()).fillna(0)
-
-    best = (explained(frames) + explained(frames.diff().abs())).nlargest(_CHANNELS).index
-    frames = frames.loc[:, frames.columns.isin(best)]
-    low, high = frames.quantile(0.005), frames.quantile(0.995)
-    span = (high - low).where(high > low, frames.max() - frames.min())
-    return ((frames - (low + high) / 2) / span).clip(-0.6, 0.6)
-
-
-def _draw_examples(rows: pd.DataFrame, own: pd.DataFrame, system: int, ax: Axes) -> None:
-    """The intervals of the most usual length, side by side, each in a little of its context."""
-    lengths = own.end - own.start
-    usual = int(np.median(np.repeat(lengths, lengths)))  # of the interval that a frame is in
-    typical = own.loc[(lengths - usual).abs().nsmallest(_EXAMPLES).index.sort_values()]
-    margin = max(2, usual // 4)
-    places, left, ticks = np.arange(rows.shape[1]), 0, {}
-    for start, end in zip(typical.start, typical.end, strict=True):
-        frames = np.arange(max(0, start - margin), min(len(rows), end + margin))
-        frames = frames[:: len(frames) // _MOST_POINTS + 1]
-        ax.plot(left + frames - start, 0.9 * rows.iloc[frames] - places, color=INK, linewidth=0.8)
-        ax.axvspan(
-            left - 0.5, left + end - start - 0.5, color=system_colour(system), alpha=0.3, lw=0
-        )
-        ticks[left + (end - start - 1) / 2] = f"{end - start:,} frame" + "s" * (end - start > 1)
-        left += end - start + 3 * margin
-    ax.set_xticks(list(ticks), list(ticks.values()), fontsize=8)
-    ax.set_yticks(-places, [plain(name) for name in rows], fontsize=8)
+def _draw_panel(
+    ax: Axes, label: int, examples: Sequence[Excerpt], telling: pd.DataFrame, rate: float | None
+) -> None:
+    """The excerpts side by side. Context that leaves a channel's scale is cut off."""
+    columns, places = telling.column.to_numpy(), np.arange(len(telling))
+    inside = pd.DataFrame(np.concatenate([one.inside[:, columns] for one in examples]))
+    low, high = (inside.quantile(share).to_numpy() for share in (0.005, 0.995))
+    left, ticks = 0.0, {}
+    for one in examples:
+        scaled = (one.values[:, columns] - (low + high) / 2) / np.where(high > low, high - low, 1)
+        rows = np.where(np.abs(scaled) < 0.7, 0.7 * scaled, np.nan) - places
+        ax.plot(left + np.arange(len(rows)), rows, color=INK, linewidth=0.8)
+        span = left + one.start - 0.5, left + one.end - 0.5
+        ax.axvspan(*span, color=system_colour(label), alpha=0.3, lw=0)
+        shown = one.end - one.start
+        text = f"{shown / rate:.3g} s" if rate else f"{shown:,} frame" + "s" * int(shown > 1)
+        whole = f"{one.length / rate:.3g}" if rate else f"{one.length:,}"
+        ticks[np.mean(span)] = text + f"\nof {whole}" * int(shown < one.length)
+        left += 1.12 * len(rows)
+    ax.set_xticks(list(ticks), list(ticks.values()))
+    ranges = (
+        f"{a:.3g} to {b:.3g}" if a <= b else "not seen" for a, b in zip(low, high, strict=True)
+    )
+    captions = zip(
+        short_names(telling.channel, 24), telling.how, telling.effect, ranges, strict=True
+    )
+    ax.set_yticks(
+        -places,
+        [f"{name}\n{f'{how}, ' * (effect > 0.1)}{span}" for name, how, effect, span in captions],
+    )
+    ax.set_ylim(0.45 - len(places), 0.55)
     ax.tick_params(length=0, labelsize=8)

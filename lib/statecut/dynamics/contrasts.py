@@ -1,0 +1,39 @@
+"""Which channels tell one behaviour from the others, and how."""
+
+import numpy as np
+import pandas as pd
+
+_MOST_VALUES = 1_000_000
+_WORDS = {"level": ("low", "high"), "movement": ("steady", "moving")}
+# Of channels that tell a behaviour apart equally well, the one that moves shows most of it.
+_WORTH_SHOWING = {"moving": 1.0, "low": 0.8, "high": 0.8, "steady": 0.5}
+
+
+def channel_contrasts(frames: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
+    """For each behaviour, its channels from the most telling down.
+
+    `effect` is the rank-biserial correlation (2 AUC - 1) between the behaviour's frames and all
+    the others: of the channel's level or of the size of its steps. `how`
+    says which and which way: "low", "high", "steady" or "moving". Negative labels are left out.
+    """
+    values = frames.to_numpy(dtype=float)
+    rows = np.flatnonzero(labels >= 0)
+    rows = rows[:: len(rows) * values.shape[1] // _MOST_VALUES + 1]
+    within = (rows > 0) & (labels[rows] == labels[rows - 1])
+    steps = np.where(within[:, None], np.abs(values[rows] - values[rows - 1]), np.nan)
+    tables = []
+    for kind, own in (("level", values[rows]), ("movement", steps)):
+        ranks = pd.DataFrame(own).rank()
+        count, by_label = ranks.count(), ranks.groupby(labels[rows])
+        others = count - by_label.count()
+        effect = ((2 * by_label.mean() - count - 1) / others.where(others > 0)).fillna(0)
+        # A channel that is seldom seen in a behaviour says little of it.
+        effect *= np.sqrt(by_label.count().div(by_label.size(), axis=0))
+        table = effect.stack().rename_axis(["behaviour", "column"]).reset_index(name="effect")
+        tables.append(table.assign(how=np.take(_WORDS[kind], table.effect > 0)))
+    table = pd.concat(tables, ignore_index=True)
+    table["effect"] = table.effect.abs()
+    table["rank"] = -table.effect * table.how.map(_WORTH_SHOWING)
+    table = table.sort_values(["behaviour", "rank"]).drop(columns="rank")
+    table = table.drop_duplicates(["behaviour", "column"])
+    return table.assign(channel=frames.columns[table.column]).reset_index(drop=True)
