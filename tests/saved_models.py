@@ -1,11 +1,9 @@
 """A small fitted model of every public kind, and what each is asked after loading.
 
-Run as a script, this writes the named cases, or all, to tests/core/version_1/. Those files stand
-for the models that users have saved: once a version is released, a change that breaks them needs
-a new format version and a conversion, not new files.
+tests/core/version_1/ holds the released files of `CASES`, which stand for what users have saved.
+They are never written again: a change that breaks them needs a conversion.
 """
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -98,15 +96,4 @@ CASES = {
         lambda model, faces: model.decision_function(faces),
     ),
 }
-
-if __name__ == "__main__":
-    names = sys.argv[1:]
-    stored = dict(np.load(VERSION_1 / "answers.npz")) if names else inputs()
-    data = inputs() | stored
-    for name in names or CASES:
-        case = CASES[name]
-        model = case.fit(data[case.data])
-        model.save(VERSION_1 / f"{name}.statecut")
-        stored[name] = case.ask(model, data[case.data])
-    stored.pop("faces", None)  # they come with a dependency, and are not ours to commit
-    np.savez_compressed(VERSION_1 / "answers.npz", **stored)
+NEWER_CASES = {}

@@ -1,6 +1,9 @@
+import io
 import json
 import pickle
 import zipfile
+from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -10,23 +13,39 @@ from hypothesis import strategies as st
 from sklearn.exceptions import NotFittedError
 
 import statecut
-from saved_models import CASES, VERSION_1, inputs
-from statecut import LatticeClassifier, LatticeHMM, LinearSystem, PixelGaussian, load
-from statecut.core import saving
+from saved_models import CASES, NEWER_CASES, VERSION_1, inputs
+from statecut import HybridSystem, LatticeClassifier, LatticeHMM, LinearSystem, PixelGaussian, load
+from statecut.core import archive
 from statecut.core.model import Model
 
 DATA = inputs()
 
 
+@cache
+def fitted(name):
+    case = (CASES | NEWER_CASES)[name]
+    return case.fit(DATA[case.data])
+
+
+def write_entries(path, entries):
+    with zipfile.ZipFile(path, "w") as file:
+        for name, content in entries.items():
+            file.writestr(name, content)
+
+
 def rewritten(path, change):
-    with zipfile.ZipFile(path) as archive:
-        entries = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path) as file:
+        entries = {name: file.read(name) for name in file.namelist()}
     description = json.loads(entries["model.json"])
     change(description)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in (entries | {"model.json": json.dumps(description)}).items():
-            archive.writestr(name, content)
+    write_entries(path, entries | {"model.json": json.dumps(description)})
     return path
+
+
+def holding(setting):
+    """A model that keeps any value, as the setting `random_state`."""
+    model = HybridSystem.from_parameters([LinearSystem(0.5)], [[1]])
+    return model.set_params(random_state=setting)
 
 
 @pytest.fixture
@@ -35,10 +54,10 @@ def saved(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CASES | NEWER_CASES)
 def test_a_loaded_model_answers_exactly_as_before(name, tmp_path):
-    case, path = CASES[name], tmp_path / "Zoë's model.v2"
-    model = case.fit(DATA[case.data])
+    case, path = (CASES | NEWER_CASES)[name], tmp_path / "Zoë's model.v2"
+    model = fitted(name)
     model.save(path)
     loaded = load(path)
     assert list(tmp_path.iterdir()) == [path]
@@ -55,10 +74,56 @@ def test_files_of_version_1_still_give_their_answers(name):
     np.testing.assert_allclose(answer, expected, rtol=2e-3, atol=1e-5)  # processors round apart
 
 
-def test_version_1_has_a_file_of_every_public_model():
+@pytest.mark.parametrize("name", CASES)
+def test_a_file_of_version_1_can_be_saved_again(name, tmp_path):
+    old, case = load(VERSION_1 / f"{name}.statecut"), CASES[name]
+    old.save(tmp_path / "model")
+    answers = [case.ask(model, DATA[case.data]) for model in (old, load(tmp_path / "model"))]
+    np.testing.assert_array_equal(*answers)
+
+
+def test_every_public_model_is_saved_under_its_public_name():
     public = [getattr(statecut, name) for name in statecut.__all__]
-    models = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Model)}
-    assert models <= {type(load(path)) for path in VERSION_1.glob("*.statecut")}
+    models = {
+        kind.__name__ for kind in public if isinstance(kind, type) and issubclass(kind, Model)
+    }
+    assert models <= {type(fitted(name)).__name__ for name in CASES | NEWER_CASES}
+    for name, home in archive.MODEL_HOMES.items():
+        assert issubclass(getattr(import_module(home), name), Model)
+
+
+@pytest.mark.parametrize("name", CASES | NEWER_CASES)
+def test_an_array_of_another_shape_is_refused_or_changes_nothing(name, tmp_path):
+    case, path = (CASES | NEWER_CASES)[name], tmp_path / "model"
+    fitted(name).save(path)
+    expected = case.ask(fitted(name), DATA[case.data])
+    with zipfile.ZipFile(path) as file:
+        entries = {entry: file.read(entry) for entry in file.namelist()}
+    assert b"statecut." not in entries["model.json"]
+    refused, arrays = 0, [entry for entry in entries if entry.endswith(".npy")]
+    for entry in arrays:
+        array = np.load(io.BytesIO(entries[entry]))
+        for axis in range(array.ndim):
+            if array.shape[axis]:
+                np.save(cut := io.BytesIO(), np.delete(array, -1, axis))
+                write_entries(path, entries | {entry: cut.getvalue()})
+                try:
+                    loaded = load(path)
+                except ValueError:
+                    refused += 1
+                    continue
+                answer = case.ask(loaded, DATA[case.data])
+                np.testing.assert_array_equal(answer, expected, f"{entry}, axis {axis}")
+    assert refused
+
+
+def test_a_misfit_is_named(tmp_path):
+    with zipfile.ZipFile(VERSION_1 / "hybrid_system.statecut") as file:
+        entries = {entry: file.read(entry) for entry in file.namelist()}
+    np.save(scale := io.BytesIO(), -np.load(io.BytesIO(entries["2.npy"])))
+    write_entries(tmp_path / "model", entries | {"2.npy": scale.getvalue()})
+    with pytest.raises(ValueError, match="HybridSystem's channels.scale must lie between"):
+        load(tmp_path / "model")
 
 
 @pytest.mark.parametrize(
@@ -73,8 +138,7 @@ def test_labels_keep_their_type(labels, tmp_path):
 
 @pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
 def test_a_random_generator_goes_on_where_it_was(make, tmp_path):
-    model = LinearSystem(0.5)
-    model.random_state = make(3)
+    model = holding(make(3))
     model.random_state.normal()
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").random_state.normal() == model.random_state.normal()
@@ -91,10 +155,9 @@ def test_a_random_generator_goes_on_where_it_was(make, tmp_path):
     )
 )
 def test_plain_state_comes_back_as_it_was(tmp_path_factory, state):
-    model, path = LinearSystem(0.5), tmp_path_factory.getbasetemp() / "plain"
-    model.state_ = state
+    model, path = holding(state), tmp_path_factory.getbasetemp() / "plain"
     model.save(path)
-    assert repr(load(path).state_) == repr(state)
+    assert repr(load(path).random_state) == repr(state)
 
 
 def test_any_damage_is_either_reported_or_harmless(saved):
@@ -111,38 +174,22 @@ def test_any_damage_is_either_reported_or_harmless(saved):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    with pytest.raises(ValueError, match="newer statecut, in format version 2"):
-        load(rewritten(saved, lambda description: description.update(version=2, model={"?": 0})))
+    with pytest.raises(ValueError, match="newer statecut, in format version 3"):
+        load(rewritten(saved, lambda description: description.update(version=3, model={"?": 0})))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "pathlib.Path",
-        "statecut.reports.planning.Run",
-        "statecut.dynamics.linear.system.as_sequences",
-        "statecut.dynamics.linear.system.Model",
-    ],
-)
-def test_only_model_classes_are_built(saved, name):
-    path = rewritten(saved, lambda description: description.update(model={"object": [name, {}]}))
-    with pytest.raises(ValueError, match="not one of statecut's model classes"):
+@pytest.mark.parametrize("name", ["pathlib.Path", "load", "Model", "Automaton"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_only_public_models_are_built(saved, name, version):
+    model = {"object": [name, {}]} if version == 1 else {"kind": name, "settings": {}, "state": {}}
+    path = rewritten(saved, lambda description: description.update(model=model, version=version))
+    with pytest.raises(ValueError, match="not one of statecut's models"):
         load(path)
-
-
-@pytest.mark.parametrize("home", ["statecut.dynamics.long.gone", "statecut.dynamics.sequences"])
-def test_a_class_may_move_to_another_module(saved, home):
-    def move(description):
-        description["model"]["object"][0] = f"{home}.LinearSystem"
-
-    np.testing.assert_array_equal(load(rewritten(saved, move)).F, [[0.5, 0.1], [0, 0.3]])
 
 
 def test_an_argument_that_a_file_predates_takes_its_default(tmp_path):
     LatticeHMM((3, 3), annealing=False).fit(DATA["faces"]).save(tmp_path / "model")
-    older = rewritten(
-        tmp_path / "model", lambda about: about["model"]["object"][1].pop("annealing")
-    )
+    older = rewritten(tmp_path / "model", lambda about: about["model"]["settings"].pop("annealing"))
     assert load(older).annealing == LatticeHMM().annealing
 
 
@@ -152,8 +199,10 @@ def test_an_argument_that_a_file_predates_takes_its_default(tmp_path):
         [1, 2],
         {"object": ["statecut.dynamics.linear.system.LinearSystem", {}]},
         {"object": ["statecut.dynamics.hybrid.HybridSystem", {}]},
-        {"object": ["statecut.dynamics.linear.system.LinearSystem", {"F": 1, "save": 1}]},
-        {"object": ["statecut.dynamics.linear.system.LinearSystem", {"F": 1, "__class__": 1}]},
+        {"kind": "LinearSystem", "settings": {"F": 1, "save": 1}, "state": {}},
+        {"kind": "LinearSystem", "settings": {"F": 1, "__class__": 1}, "state": {}},
+        {"kind": "HybridSystem", "settings": {}, "state": {}},
+        {"kind": "HybridSystem", "settings": {}, "state": {"channels": 1}},
         {"object_array": [[10**30], []]},
         {"array": 99},
         {"same_as": 0},
@@ -161,9 +210,10 @@ def test_an_argument_that_a_file_predates_takes_its_default(tmp_path):
     ],
     ids=str,
 )
-def test_a_description_that_makes_no_model_is_refused(saved, model):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_description_that_makes_no_model_is_refused(saved, model, version):
     with pytest.raises(ValueError, match="model is damaged"):
-        load(rewritten(saved, lambda description: description.update(model=model)))
+        load(rewritten(saved, lambda description: description.update(model=model, version=version)))
 
 
 def test_a_pickle_and_another_kind_of_model_are_refused(saved):
@@ -178,13 +228,12 @@ def test_a_failed_save_keeps_the_earlier_file(saved, monkeypatch):
     def full_disk(*arguments, **options):
         raise OSError("No space left on device")
 
-    before, unsavable = saved.read_bytes(), LinearSystem(0.5)
-    unsavable.hook = print
+    before, unsavable = saved.read_bytes(), holding(print)
     with pytest.raises(TypeError, match="cannot be saved"):
         unsavable.save(saved)
     with pytest.raises(NotFittedError):
         PixelGaussian().save(saved)
-    monkeypatch.setattr(saving, "write_array", full_disk)
+    monkeypatch.setattr(archive, "write_array", full_disk)
     with pytest.raises(OSError, match="No space"):
         LinearSystem(0.9).save(saved)
     assert saved.read_bytes() == before

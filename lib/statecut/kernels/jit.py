@@ -1,5 +1,6 @@
 """The compiler settings that every kernel shares."""
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -8,11 +9,14 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from numba import njit
+import numpy as np
+from numba import config, njit
+from numba.core import event
 
 # Enough to vectorise sums and fuse multiply-adds. The other flags would break NaN and infinity.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILING = "statecut is compiling for this machine, which it does only on first use ..."
 
 
 @cache
@@ -30,6 +34,8 @@ def _edition(module: str) -> int:
 
 def kernel(function: Callable[..., Any], nogil: bool = True) -> Callable[..., Any]:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
+    if config.DISABLE_JIT:  # compiled code meets infinity and NaN in silence
+        return np.errstate(all="ignore")(function)
     options = _OPTIONS | {"nogil": nogil}
     function.__qualname__ += (
         f"_{_edition(function.__module__):08x}"  # which names its files in the cache
@@ -48,3 +54,29 @@ def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A small helper that dissolves into its callers, so that their loops still vectorise."""
     return njit(forceinline=True, **_OPTIONS)(function)
+
+
+class _Announcer(event.Listener):
+    """Shows why a first call is slow, on a line that is blanked like a progress bar."""
+
+    def __init__(self) -> None:
+        self._depth = 0  # callees compile inside their callers, under one lock
+
+    def on_start(self, started: Any) -> None:
+        if self._depth == 0:
+            self._show(started, _COMPILING)
+        self._depth += 1
+
+    def on_end(self, ended: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._show(ended, " " * len(_COMPILING) + "\r")
+
+    @staticmethod
+    def _show(compiling: Any, text: str) -> None:
+        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("statecut.")
+        if is_ours and not os.environ.get("TQDM_DISABLE"):
+            print(f"\r{text}", end="", file=sys.stderr, flush=True)
+
+
+event.register("numba:compile", _Announcer())

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from reference.lattices import mean_field
 from statecut.kernels.chains import left_right_chain as chain_kernel
 from statecut.kernels.jit import inlined
+from statecut.kernels.simd import plain_lanes
 from statecut.kernels.simd.exponential import exp_of_negative, log1p_of_fraction
 from statecut.kernels.simd.lanes import LANES, load, store
 
@@ -51,3 +52,11 @@ def test_each_lane_of_a_no_skip_chain_equals_enumeration(states, spare, contrast
         counts[:states] -= moved
         counts[-2] -= posterior[0]
     np.testing.assert_allclose(counts, 0, atol=1e-4)
+
+
+def test_plain_lanes_are_values_with_the_arithmetic_of_their_precision():
+    a = b = plain_lanes.spread(1.0)
+    a += np.float64(1e-9) + plain_lanes.load(np.arange(8, dtype=np.float32), 0)
+    np.testing.assert_array_equal(a.numbers, np.arange(1, 9, dtype=np.float32), strict=True)
+    assert plain_lanes.sum_of(b) == 8
+    assert plain_lanes.trailing_zeros(plain_lanes.where_less(3.5, a)) == 3

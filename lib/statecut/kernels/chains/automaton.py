@@ -2,6 +2,7 @@
 
 An automaton is (initial, switches, hazards), and its counts are (first, switched, stayed, ended).
 Its prior is a few imagined events, whose intervals end at the `usual` duration's rate.
+Plain twin: `reference.chains.summarise_paths` gives the counts, which the M-step must fit best.
 """
 
 import numpy as np
@@ -21,7 +22,10 @@ def _imagined_at_risk(age: int, ages: int, usual: float) -> float:
 
 @kernel
 def best_automaton(counts: tuple[np.ndarray, ...], usual: float) -> tuple[np.ndarray, ...]:
-    """The M-step, for two systems or more. Ages share a hazard in bins that widen as they grow."""
+    """The M-step, for two systems or more. Ages share a hazard in bins that widen as they grow.
+
+    With the imagined events added, hazard = ended / (ended + stayed), and the other two are shares.
+    """
     first, switched, stayed, ended = counts
     systems, ages = ended.shape
     initial, switches, hazards = np.empty(systems), np.empty(switched.shape), np.empty(ended.shape)
@@ -72,7 +76,10 @@ def infer_geometric(
     bounds: np.ndarray,
     posteriors: np.ndarray,
 ) -> tuple[float, tuple[np.ndarray, ...]]:
-    """Write the posteriors of the sequences between `bounds`; return their log Z and counts."""
+    """Write the posteriors of the sequences between `bounds`; return their log Z and counts.
+
+    Forward-backward with A(k, k) = 1 - hazard(k) and A(k, j) = hazard(k) switches(k, j).
+    """
     systems = len(initial)
     log_initial, log_transitions = np.empty(systems), np.empty((systems, systems))
     for k in range(systems):

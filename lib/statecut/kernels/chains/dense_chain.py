@@ -5,7 +5,6 @@ Every function takes logarithms: of the initial (states,), transition (states, s
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from statecut.kernels.chains.scaled_chain import scaled_forward_backward
 from statecut.kernels.jit import inlined, kernel
@@ -19,6 +18,7 @@ from statecut.kernels.simd.lanes import (
     spread_double,
     store,
     store_first,
+    trailing_zeros,
     where_less,
 )
 from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
@@ -50,6 +50,7 @@ def _possible(log_weights: np.ndarray) -> np.ndarray:
 def _log_product(
     matrix: np.ndarray, spans: np.ndarray, vector: np.ndarray, product: np.ndarray
 ) -> None:
+    """product(row) = log Σ exp(matrix(row, i) + vector(i))."""
     for row in range(len(matrix)):
         peak, total = -np.inf, 0.0
         for i in range(spans[row, 0], spans[row, 1]):
@@ -68,6 +69,7 @@ def _log_forward_backward(
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> float:
+    """`forward_backward`'s recursion in logs, for chains with impossible moves."""
     log_initial, log_final, log_emissions = chain
     frames, states = log_emissions.shape
     arriving, ending = np.ascontiguousarray(log_transitions.T), log_final.reshape(1, states)
@@ -102,7 +104,11 @@ def forward_backward(
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> float:
-    """Write `posteriors`, add the expected transitions to `counts`, and return log Z."""
+    """Write `posteriors`, add the expected transitions to `counts`, and return log Z.
+
+    With transitions A and emissions e: α(t) = (Aᵀ α(t-1)) ∘ e(t), β(t) = A (β(t+1) ∘ e(t+1)), and
+    the posterior is α(t) ∘ β(t) / Z. Plain twin: `reference.chains.summarise_paths`.
+    """
     chain = log_initial, log_final, log_emissions
     for log_transition in log_transitions.flat:
         if abs(log_transition) > -_LEAST_LOG_TRANSITION:
@@ -142,7 +148,11 @@ def viterbi(
     log_emissions: np.ndarray,
     path: np.ndarray,
 ) -> float:
-    """Write the best state of each frame to `path` (int64), and return that path's log weight."""
+    """Write the best state of each frame to `path` (int64), and return that path's log weight.
+
+    In logs, δ(t, j) = max over i of (δ(t-1, i) + A(i, j)) + e(t, j), and the path is traced back
+    from the best last state. Plain twin: `reference.chains.summarise_paths`.
+    """
     frames, states = log_emissions.shape
     width = whole_lanes(states)
     switches, stays = np.full((width, width), -np.inf), np.full(width, -np.inf)

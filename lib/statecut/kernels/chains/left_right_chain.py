@@ -9,6 +9,11 @@ Arrays are float32. Emissions, shares and posteriors are (steps, states, LANES).
 (4, states, LANES): the log weights of starting in, staying in, entering and ending in each state.
 `band` is the last state in which any lane may start and the first in which any may end. Cells
 that no path between those can reach are neither read nor computed.
+
+    α(t, k) = log(exp(α(t-1, k) + stay(k)) + exp(α(t-1, k-1) + enter(k))) + e(t, k)
+    γ(t-1, k) = γ(t, k) (1 - share(t, k)) + γ(t, k+1) share(t, k+1)
+
+Plain twin: `reference.lattices.mean_field` with one chain.
 """
 
 import numpy as np

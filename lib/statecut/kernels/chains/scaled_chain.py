@@ -171,6 +171,7 @@ def _combine(
 
 @kernel
 def _keep(weights: np.ndarray, kept: np.ndarray, way: int) -> None:
+    """Put forward weights by (`way` 1), or fetch them again (-1)."""
     source, target = (weights, kept) if way > 0 else (kept, weights)
     for row in range(len(kept)):
         for k in range(kept.shape[1]):
@@ -184,7 +185,11 @@ def scaled_forward_backward(
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> float:
-    """`dense_chain.forward_backward`, for the logs of (initial, final, emission) weights."""
+    """`dense_chain.forward_backward`, for the logs of (initial, final, emission) weights.
+
+    α and β are divided by their sums at each frame, and log Z is the sum of the forward divisors'
+    logs. Plain twin: `reference.chains.summarise_paths`.
+    """
     frames, states = posteriors.shape
     height, chunks = whole_tiles(states), -(-frames // _CHUNK)
     matrices = np.zeros((3, height, states))

@@ -3,6 +3,14 @@
 An interval of state k that has lasted a + 1 frames ends with probability `hazards[k, a]`. The last
 column serves all later ages, so no duration is cut off. The next state follows `switches[k]`.
 Hazards and switches between different states must be positive: that makes scaled weights exact.
+
+This is a hidden semi-Markov model (HSMM) as a chain over (state k, age a). With hazards h, switches
+S and emissions e, the belief b advances by
+
+    b(t+1, k, a+1) = b(t, k, a) e(t, k) (1 - h(k, a))
+    b(t+1, j, 0) = Σ over k and a of b(t, k, a) e(t, k) h(k, a) S(k, j)
+
+Plain twin: `reference.chains.summarise_paths` over `reference.chains.semi_markov_weight`.
 """
 
 import numpy as np
@@ -177,7 +185,10 @@ def viterbi(
     log_emissions: np.ndarray,
     path: np.ndarray,
 ) -> float:
-    """Write the best state of each frame to `path`, and return its log weight. Needs two ages."""
+    """Write the best state of each frame to `path`, and return its log weight. Needs two ages.
+
+    The module's recursion in logs, with a maximum for the sum.
+    """
     (frames, states), ages = log_emissions.shape, hazards.shape[1]
     log_end, log_stay = np.log(hazards), np.log1p(-hazards)
     best, leaving = np.full((states, ages), -np.inf), np.empty(states)

@@ -124,6 +124,11 @@ def filter_block(
 
     `mean` and the padded `covariance` predict the first frame's state, and are overwritten with
     the prediction for the frame after the last.
+
+        e = L⁻¹ (y - H x),  G = L⁻¹ H V,  with L Lᵀ = H V Hᵀ + R
+        x ← F (x + Gᵀ e) + g,  V ← F (V - Gᵀ G) Fᵀ + Q
+
+    Plain twin: `reference.kalman.condition`.
     """
     F, F_transposed, g, Q, H, H_transposed, R = system
     means, innovations, steps, covariances, whiteners, gains = out
@@ -184,6 +189,13 @@ def smooth_block(
     It inverts no predicted covariance, which is singular with several lags. `slope` and the padded
     `curvature` are the derivatives of the later frames' log-likelihood in the block's last state:
     zero at a sequence's end, and overwritten with those for the block before.
+
+    With slope s, curvature C, P = L⁻¹ H F and B = F - Gᵀ P, a filtered (x, V) becomes
+    (x + V s, V - V C V), and then
+
+        s ← Bᵀ s + Pᵀ e,  C ← Bᵀ C B + Pᵀ P
+
+    Plain twin: `reference.kalman.condition`.
     """
     F, H = system.F, system.H
     means, innovations, steps, covariances, whiteners, gains = filtered
@@ -217,7 +229,10 @@ def smooth_block(
 
 @kernel
 def run_system(F: np.ndarray, drive: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Equation 1: x(t) = F x(t-1) + drive(t), from x(0) = `start`, which is included."""
+    """Equation 1: x(t) = F x(t-1) + drive(t), from x(0) = `start`, which is included.
+
+    Plain twin: `reference.kalman.joint_states`, whose mean it gives when the drive is g.
+    """
     states = np.empty((len(drive) + 1, len(F)))
     for k in range(len(F)):
         states[0, k] = start[k]

@@ -5,12 +5,19 @@ its sequence, each frame's kind, and the log density under which it counts as an
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from statecut.kernels.dynamics.densities import log_densities
 from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
 from statecut.kernels.jit import kernel
-from statecut.kernels.simd.lanes import LANES, gather, load, load_first, store, where_less
+from statecut.kernels.simd.lanes import (
+    LANES,
+    gather,
+    load,
+    load_first,
+    store,
+    trailing_zeros,
+    where_less,
+)
 from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
 
 COMPLETE, PARTIAL, BLANK = 0, 1, 2

@@ -1,4 +1,4 @@
-"""Elementary functions of lanes, by polynomials."""
+"""Elementary functions of lanes, by polynomials. Plain twins: `numpy.exp` and `numpy.log1p`."""
 
 from typing import Any
 

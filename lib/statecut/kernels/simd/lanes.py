@@ -2,7 +2,7 @@
 
 Numba cannot vectorise `exp` and `log`, and it keeps no tile of a matrix product in registers.
 These values are LLVM's portable vectors, which take as many registers as the processor needs. They
-take `+ - * /`, among themselves and with plain numbers.
+take `+ - * /`, among themselves and with plain numbers. Plain twins: `plain_lanes`.
 """
 
 import operator
@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+from statecut.kernels.simd import plain_lanes
+
+LANES = plain_lanes.LANES
 
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
@@ -37,7 +39,9 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, numba_type.vector)
 
 
-_instruction: Callable[..., Callable[..., Any]] = intrinsic  # callers leave out the first argument
+def _instruction(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """Callers leave out the first argument."""
+    return getattr(plain_lanes, typing.__name__) if config.DISABLE_JIT else intrinsic(typing)
 
 
 def _lanes_among(*operands: Any) -> Any:
@@ -259,6 +263,16 @@ def where_less(_: Any, a: Any, b: Any) -> Any:
         return builder.zext(builder.bitcast(less, ir.IntType(LANES)), cgutils.intp_t)
 
     return types.intp(a, b), generate
+
+
+@_instruction
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The first lane whose bit is set. There must be one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.intp(types.intp), generate
 
 
 def _across_lanes(combine: Callable[..., Any]) -> Callable[..., Any]:

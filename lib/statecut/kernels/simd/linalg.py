@@ -1,4 +1,7 @@
-"""Linear algebra on matrices so small that a call to LAPACK would cost more than the work."""
+"""Linear algebra on matrices so small that a call to LAPACK would cost more than the work.
+
+Plain twins: `numpy.linalg.cholesky`, `solve` and `inv`.
+"""
 
 from typing import Any
 

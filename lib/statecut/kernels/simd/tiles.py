@@ -2,6 +2,7 @@
 
 At these sizes BLAS spends half its time on calling and packing, and cannot skip the half of a
 symmetric or triangular product that is known. Every matrix is padded with zeros to whole tiles.
+Plain twin: NumPy's `@`.
 """
 
 import numpy as np
