@@ -19,26 +19,60 @@ from statecut.dynamics.sequences import as_sequences
 
 
 class DynamicsClustering(Model):
-    """Cuts sequences into short intervals, and merges their systems until one is left.
+    """Agglomerative clustering of linear dynamical systems (vector autoregressions).
+
+    Cuts sequences into short intervals, and merges their systems until one is left.
 
     Parameters
     ----------
-    method : "evidence" merges by marginal likelihood and re-segments as it goes; it keeps up to 64
+    method : {"evidence", "paper"}
+        "evidence" merges by marginal likelihood and re-segments as it goes; it keeps up to 64
         levels. "paper" is Kawashima and Matsuyama's section 3, which suits motions that settle.
-    timescale : for "evidence", about how many frames an interval lasts. Left out, it measures how
-        much evidence a frame carries.
-    constraint : how the paper's method keeps systems stable: "gershgorin", as published,
-        "spectral" or None.
-    motion_threshold : the paper's method takes a frame as moving when its speed is more than this
-        many times the lower quartile of the speeds.
+    timescale : float, optional
+        For "evidence", about how many frames an interval lasts. Left out, it measures how much
+        evidence a frame carries.
+    constraint : {"gershgorin", "spectral", None}
+        How "paper" keeps systems stable. The first is as published. This and the settings below
+        apply to "paper" alone.
+    motion_threshold : float
+        A frame is moving when its speed is over this many times the speeds' lower quartile.
+    noise_floor : float
+        The least variance of Q and V_init in the distance, in squared median steps of a channel.
+        The paper names no floor, but the covariance of a few frames is singular without one.
+    shared_noise : bool
+        A departure from the paper: the distance gives all systems one isotropic Q, and leaves out
+        their initial states.
+    ridge_floor : float
+        A departure from the paper: the least δ² of equation 4, in squared steps.
 
     Attributes
     ----------
-    errors_ : Err(N) = ‖Y - generate(N)‖, for each count N. With "evidence", on a long recording,
-        it covers only the frames that were clustered.
-    candidates_ : a few counts, best first.
-    linkage_ : the merges from the finest level on, in SciPy's format.
-    evidence_ : with "evidence", each count's log evidence, less charges for needless systems.
+    errors_ : dict of int to float
+        Err(N) = ‖Y - generate(N)‖, for each count N. With "evidence", on a long recording, it
+        covers only the frames that were clustered.
+    candidates_ : list of int
+        A few counts, best first.
+    linkage_ : ndarray of shape (systems - 1, 4)
+        The merges from the finest level on, in SciPy's format.
+    evidence_ : dict of int to float
+        With "evidence", each count's log evidence, less charges for needless systems.
+
+    See Also
+    --------
+    HybridSystem : Refines one level by EM, as an autoregressive HMM.
+
+    References
+    ----------
+    H. Kawashima and T. Matsuyama, "Hierarchical Clustering of Dynamical Systems based on Eigenvalue
+    Constraints".
+
+    Examples
+    --------
+    >>> from statecut.datasets.simulated_motion import settling_systems
+    >>> truth = settling_systems(random_state=0)
+    >>> clustering = DynamicsClustering("paper").fit(truth.sequence)
+    >>> clustering.candidates_[0], clustering.labels_at(3).shape
+    (3, (100,))
     """
 
     levels_: PaperLevels | EvidenceLevels
@@ -53,22 +87,38 @@ class DynamicsClustering(Model):
         timescale: float | None = None,
         constraint: Constraint = "gershgorin",
         motion_threshold: float = 4.0,
+        noise_floor: float = 16.0,
+        shared_noise: bool = False,
+        ridge_floor: float = 0.0,
     ) -> None:
         self.method = method
         self.timescale = timescale
         self.constraint = constraint
         self.motion_threshold = motion_threshold
+        self.noise_floor = noise_floor
+        self.shared_noise = shared_noise
+        self.ridge_floor = ridge_floor
 
     def fit(self, sequences: Any, y: object = None) -> Self:
         """Build every level from one sequence of (frames, channels), or a list of them."""
         if self.method not in ("evidence", "paper"):
             raise ValueError(f'method must be "evidence" or "paper", not {self.method!r}.')
-        if not (isinstance(self.motion_threshold, Real) and 0 < self.motion_threshold < np.inf):
-            raise ValueError(f"motion_threshold must be positive, not {self.motion_threshold!r}.")
+        for name in ("motion_threshold", "noise_floor"):
+            if not (isinstance(value := getattr(self, name), Real) and 0 < value < np.inf):
+                raise ValueError(f"{name} must be positive, not {value!r}.")
+        if not (isinstance(self.ridge_floor, Real) and 0 <= self.ridge_floor < np.inf):
+            raise ValueError(f"ridge_floor must be zero or positive, not {self.ridge_floor!r}.")
+        if self.shared_noise not in (True, False):
+            raise ValueError(f"shared_noise must be True or False, not {self.shared_noise!r}.")
         given = as_sequences(sequences, allow_missing=True)
         if self.method == "paper":
             self.levels_, self.candidates_ = cluster_as_published(
-                given.arrays, self.constraint, self.motion_threshold
+                given.arrays,
+                self.constraint,
+                self.motion_threshold,
+                float(self.noise_floor),
+                self.shared_noise,
+                float(self.ridge_floor),
             )
         else:
             self.levels_ = EvidenceLevels.cluster(given, self.timescale)

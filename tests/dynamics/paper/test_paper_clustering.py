@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 
-from reference.paper_clustering import free_run, merge_sequence
+from reference.paper_clustering import free_run, interval_starts, merge_sequence
 from reference.settling import GENERATORS
 from statecut import DynamicsClustering, LinearSystem, load
 from statecut.datasets.eye import EYE_CORNERS, eye_moments, eye_track
 from statecut.datasets.simulated_motion import settling_systems, switching_rotations
 from statecut.dynamics.linear.generation import generate_intervals
 from statecut.dynamics.paper.clustering import peaks
+from statecut.dynamics.paper.distance import Clusters, Floors
 from statecut.dynamics.paper.merging import merge_nearest
 from statecut.dynamics.preprocessing import KeypointAligner
 from statecut.dynamics.scoring import confusion, matched_accuracy
@@ -50,9 +51,29 @@ def test_open_blinking_and_shut_eyes_fall_in_three_systems():
     assert (counts.max(axis=1) / counts.sum(axis=1)).min() > 0.7
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
-@given(seed=st.integers(0, 10**6), channels=st.integers(1, 4), count=st.integers(1, 12))
-def test_merges_follow_figure_3(seed, channels, count):
+def test_the_floor_and_the_shared_noise_each_change_the_clustering():
+    runs = [settling_systems(random_state=seed) for seed in range(10)]
+
+    def recovered(**options):
+        found = [fit(run.sequence, **options).labels_at(3) for run in runs]
+        return sum(matched_accuracy(r.labels, f) > 0.95 for r, f in zip(runs, found, strict=True))
+
+    assert recovered(noise_floor=1e-4) < 7 < recovered(noise_floor=1)
+    assert recovered(noise_floor=1e-4, shared_noise=True) > 7
+
+
+def test_nothing_but_the_constraint_keeps_short_intervals_stable():
+    def radius(**options):
+        model = fit(SERIES, **options)
+        return max(system.spectral_radius for system in model.systems_at(len(model.errors_)))
+
+    assert radius(constraint=None) > 1 > radius()
+
+
+@pytest.mark.parametrize("floor", [None, 1e-3])
+@settings(derandomize=True, deadline=None, max_examples=10)
+@given(seed=st.integers(0, 10**6), channels=st.integers(1, 4), count=st.integers(1, 8))
+def test_merges_follow_figure_3_and_equation_2(floor, seed, channels, count):
     series = switching_rotations(8 * count + 1, 3, channels, duration=9, random_state=seed).sequence
     rows, intervals = lagged_rows(series, 1), np.arange(1, len(series)).reshape(count, 8)
 
@@ -62,8 +83,11 @@ def test_merges_follow_figure_3(seed, channels, count):
     def system(statistics):
         return identify(statistics, channels, GERSHGORIN, 0.999)[:2]
 
-    expected = merge_sequence(series, intervals, lambda frames: system(statistics(frames)))
-    pairs, distances = merge_nearest(np.array([*map(statistics, intervals)]), system)
+    floors = floor and Floors(floor, np.atleast_2d(np.cov(series.T)))
+    expected = merge_sequence(series, intervals, lambda frames: system(statistics(frames)), floors)
+    pairs, distances = merge_nearest(
+        Clusters(np.array([*map(statistics, intervals)]), rows[intervals[:, 0] - 1], system, floors)
+    )
     clusters = [{k} for k in range(count)]
     for (gone, kept), distance, merge in zip(pairs, distances, expected, strict=True):
         clusters[kept] |= clusters[gone]
@@ -84,6 +108,13 @@ def test_merges_follow_figure_3(seed, channels, count):
 def test_the_partition(speeds, starts):
     found = motion_starts(np.array([*speeds], float), np.arange(len(speeds)) == 0, 1.5)
     assert "".join(".|"[int(start)] for start in found) == starts
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([0.0, 1.0, 2.0, 3.0, 7.0, 20.0]), min_size=1, max_size=40))
+def test_the_partition_equals_its_plain_twin(speeds):
+    found = motion_starts(np.array(speeds), np.arange(len(speeds)) == 0, 1.5)
+    assert np.flatnonzero(found).tolist() == interval_starts(speeds, 1.5)
 
 
 def test_candidates_are_the_steep_rises_with_the_knee_first():
@@ -225,6 +256,9 @@ def test_too_many_intervals_are_refused():
         (spoiled(np.s_[:, 1], np.nan), {}, r"Channels \[1\] are never measured"),
         (SERIES, {"constraint": "small"}, "constraint must be one of"),
         (SERIES, {"motion_threshold": -1}, "motion_threshold"),
+        (SERIES, {"noise_floor": 0}, "noise_floor must be positive"),
+        (SERIES, {"ridge_floor": -1}, "ridge_floor"),
+        (SERIES, {"shared_noise": "no"}, "shared_noise"),
     ],
 )
 def test_what_cannot_be_done_is_named(data, options, message):

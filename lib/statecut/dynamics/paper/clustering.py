@@ -11,8 +11,9 @@ from statecut.core.threads import serial_blas
 from statecut.dynamics.linear.generation import frame_ages, frames_by_label, hold_over_gaps
 from statecut.dynamics.linear.identification import Constraint, constraint_code, fitted_noise
 from statecut.dynamics.linear.system import LinearSystem
+from statecut.dynamics.paper.distance import Clusters, Floors, Identifier
 from statecut.dynamics.paper.hierarchy import Hierarchy, linkage_matrix
-from statecut.dynamics.paper.merging import Identifier, merge_nearest
+from statecut.dynamics.paper.merging import merge_nearest
 from statecut.dynamics.paper.partition import (
     Partition,
     cleaned,
@@ -22,11 +23,10 @@ from statecut.dynamics.paper.partition import (
 )
 from statecut.kernels.dynamics.free_run import run_intervals, squared_misses
 from statecut.kernels.dynamics.identification import STABILITY_LIMIT, identify
-from statecut.kernels.dynamics.statistics import interval_statistics
+from statecut.kernels.dynamics.statistics import interval_statistics, lagged_rows
 
 MOST_INTERVALS = 25_000
 _MOST_CELLS = 2 * 10**7  # intervals × channels²: about a gigabyte of statistics
-_LEAST_RIDGE = 2.0  # δ², in mean squared steps of one channel
 _LIKE_UNITS = 10.0  # channels whose noise differs by less are taken to share their unit
 _MOST_CANDIDATES = 3
 _CANDIDATE_THRESHOLD = 0.1  # of the largest rise in Err
@@ -42,6 +42,7 @@ class PaperLevels:
     centre: np.ndarray
     unit: np.ndarray  # of each channel, for identification
     constraint: Constraint
+    ridge_floor: float
     errors: dict[int, float]
 
     def state(self) -> dict[str, Any]:
@@ -51,6 +52,7 @@ class PaperLevels:
             "centre": self.centre,
             "unit": self.unit,
             "constraint": self.constraint,
+            "ridge_floor": self.ridge_floor,
             "errors": self.errors,
         }
 
@@ -69,6 +71,7 @@ class PaperLevels:
             saved.array("centre", ("channels",)),
             saved.array("unit", ("channels",), least=np.finfo(float).tiny),
             saved.choice("constraint", ("gershgorin", "spectral", None)),
+            saved.number("ridge_floor", least=0),
             errors,
         )
 
@@ -85,7 +88,8 @@ class PaperLevels:
             (self.frames - self.centre) / self.unit,
             complete_steps(self.frames, self.lengths),
         )
-        identify_system, systems = _identifier(frames, steps, self.constraint), []
+        identify_system = _identifier(frames, steps, self.constraint, self.ridge_floor)
+        systems = []
         for members in frames_by_label(self.labels_at(count)[steps]):
             own = steps[members]
             statistics = _statistics(frames, own, np.zeros(1, np.int64))[0]
@@ -99,12 +103,17 @@ class PaperLevels:
 
 
 def cluster_as_published(
-    sequences: list[np.ndarray], constraint: Constraint, motion_threshold: float
+    sequences: list[np.ndarray],
+    constraint: Constraint,
+    motion_threshold: float,
+    noise_floor: float,
+    shared_noise: bool,
+    ridge_floor: float,
 ) -> tuple[PaperLevels, list[int]]:
     """The levels, with Err(N) for every N, and the candidates for N.
 
-    The partition and the distances measure each channel in its own noise, with one isotropic Q for
-    all systems. Covariances fitted to short intervals would make the distance meaningless.
+    The partition and the distances measure each channel in its own noise, which is the unit of
+    `noise_floor` too.
     """
     frames, lengths = cleaned(sequences), np.array([len(sequence) for sequence in sequences])
     steps = complete_steps(frames, lengths)
@@ -116,14 +125,20 @@ def cluster_as_published(
     _check_size(len(intervals.starts), frames.shape[1])
 
     with serial_blas:
-        statistics = _statistics(scaled, steps, intervals.starts)
-        pairs, distances = merge_nearest(statistics, _identifier(scaled, steps, constraint))
-        del statistics
+        spread = np.atleast_2d(np.cov(scaled[steps], rowvar=False, bias=True))
+        clusters = Clusters(
+            _statistics(scaled, steps, intervals.starts),
+            _rows(scaled, steps[intervals.starts]),
+            _identifier(scaled, steps, constraint, ridge_floor),
+            None if shared_noise else Floors(noise_floor, spread),
+        )
+        pairs, distances = merge_nearest(clusters)
+        del clusters
         hierarchy = Hierarchy(intervals.leaves, linkage_matrix(pairs, distances))
         # The Gershgorin bound depends on units: keep the user's own wherever they are comparable.
         alike = scales.max() < _LIKE_UNITS * scales.min()
         unit = np.full_like(scales, scales.max()) if alike else scales
-        levels = PaperLevels(hierarchy, frames, lengths, centre, unit, constraint, {})
+        levels = PaperLevels(hierarchy, frames, lengths, centre, unit, constraint, ridge_floor, {})
         squares = _squared_errors(levels, intervals, pairs, np.concatenate(sequences))
     errors = np.sqrt(squares[:, 1] @ unit**2)
     # Neither spikes nor the channel with the largest unit should decide the candidates.
@@ -156,15 +171,22 @@ def _check_size(intervals: int, channels: int) -> None:
         )
 
 
+def _rows(frames: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Each step's z, from its two frames."""
+    pairs = frames[np.column_stack([steps - 1, steps]).ravel()]
+    return np.ascontiguousarray(lagged_rows(pairs, 1)[::2])
+
+
 def _statistics(frames: np.ndarray, steps: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    rows = np.hstack([frames[steps - 1], np.ones((len(steps), 1)), frames[steps]])
-    return interval_statistics(rows, starts, np.append(starts[1:], len(steps)))
+    return interval_statistics(_rows(frames, steps), starts, np.append(starts[1:], len(steps)))
 
 
-def _identifier(frames: np.ndarray, steps: np.ndarray, constraint: Constraint) -> Identifier:
-    """Equation 4, with δ never under the size of the noise, which F would otherwise fit."""
+def _identifier(
+    frames: np.ndarray, steps: np.ndarray, constraint: Constraint, ridge_floor: float
+) -> Identifier:
+    """Equation 4, with δ² at least `ridge_floor` times the usual squared step of a channel."""
     channels, code = frames.shape[1], constraint_code(constraint)
-    ridge = _LEAST_RIDGE * np.median(np.mean((frames[steps] - frames[steps - 1]) ** 2, axis=1))
+    ridge = ridge_floor * np.median(np.mean((frames[steps] - frames[steps - 1]) ** 2, axis=1))
     prior = np.diag(np.r_[np.full(channels, ridge), np.zeros(channels + 1)])
     return lambda statistics: identify(statistics + prior, channels, code, STABILITY_LIMIT)[:2]
 
@@ -179,7 +201,7 @@ def _squared_errors(
     frames, ages = (levels.frames - levels.centre) / levels.unit, frame_ages(levels.lengths)
     known = hold_over_gaps(frames)
     targets = np.stack([frames, (measured - levels.centre) / levels.unit], axis=1)
-    identify_system = _identifier(frames, intervals.steps, levels.constraint)
+    identify_system = _identifier(frames, intervals.steps, levels.constraint, levels.ridge_floor)
     statistics = _statistics(frames, intervals.steps, intervals.starts)
     members = dict(enumerate(frames_by_label(intervals.leaves)))
 

@@ -1,39 +1,29 @@
 """Figure 3 of Kawashima and Matsuyama: merge the nearest two systems, identify again, repeat."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from statecut.core.progress import progress
-from statecut.kernels.dynamics.paper_clustering import describe, distances_from
-
-Identifier = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+from statecut.dynamics.paper.distance import Clusters
 
 
-def merge_nearest(statistics: np.ndarray, identify: Identifier) -> tuple[np.ndarray, np.ndarray]:
-    """The (absorbed, kept) slots of each merge, and its distance. Uses up `statistics`.
+def merge_nearest(clusters: Clusters) -> tuple[np.ndarray, np.ndarray]:
+    """The (absorbed, kept) slots of each merge, and its distance.
 
     The figure keeps a table of all distances. Here each cluster keeps only a lower bound on the
     distance to its nearest later cluster, checked when it comes up, so memory is linear.
     """
-    count, channels = len(statistics), statistics.shape[1] // 2
-    cells = (channels + 1) * (3 * channels + 2) // 2
-    moments, weights = np.empty((count, cells)), np.empty((count, cells))
+    count = len(clusters)
     alive = np.arange(count)
     nearest, bounds = np.full(count, -1), np.full(count, np.inf)  # -1: to be looked for again
-
-    def update(cluster: int) -> None:
-        own = statistics[cluster]
-        describe(own, *identify(own), moments[cluster], weights[cluster])
 
     def look_ahead(cluster: int) -> None:
         later = alive[alive.searchsorted(cluster) + 1 :]
         if len(later):
-            distances = distances_from(moments, weights, cluster, later)
+            distances = clusters.distances(cluster, later)
             nearest[cluster], bounds[cluster] = later[distances.argmin()], distances.min()
 
     for cluster in progress(range(count - 1, -1, -1), "Identifying intervals"):
-        update(cluster)
+        clusters.identify(cluster)
         look_ahead(cluster)
 
     pairs, heights = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
@@ -43,11 +33,10 @@ def merge_nearest(statistics: np.ndarray, identify: Identifier) -> tuple[np.ndar
         kept = int(nearest[gone])
         pairs[step], heights[step] = (gone, kept), bounds[gone]
         alive, bounds[gone] = alive[alive != gone], np.inf
-        statistics[kept] += statistics[gone]
-        update(kept)
+        clusters.merge(gone, kept)
         nearest[(nearest == gone) | (nearest == kept)] = -1
         earlier = alive[: alive.searchsorted(kept)]
-        distances = distances_from(moments, weights, kept, earlier)
+        distances = clusters.distances(kept, earlier)
         closer = distances <= bounds[earlier]
         nearest[earlier[closer]], bounds[earlier[closer]] = kept, distances[closer]
         look_ahead(kept)
