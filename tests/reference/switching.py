@@ -85,3 +85,35 @@ def chain_likelihood(frames, labels, coefficients, noises, H, R, first_variance)
     posterior = mean + covariance @ sensor.T @ np.linalg.solve(measured, values - sensor @ mean)
     likelihood = multivariate_normal(sensor @ mean, measured).logpdf(values)
     return likelihood, posterior.reshape(count, size)
+
+
+def interacting_densities(frames, coefficients, noises, H, R, transitions, shares, first_variance):
+    """The IMM filter as textbooks give it: mix, then one Kalman step for each system."""
+    count, size, whole = coefficients[:, :, :-1].shape
+    means, covariances = (
+        np.zeros((count, whole)),
+        np.array([first_variance * np.eye(whole)] * count),
+    )
+    densities = np.zeros((len(frames), count))
+    for t, frame in enumerate(frames):
+        seen, joint, stepped = ~np.isnan(frame), shares[:, None] * transitions, []
+        sensor = H[seen] @ np.eye(size, whole)
+        for k, weights in enumerate((joint / joint.sum(axis=0)).T):
+            mean = weights @ means
+            mixed = np.tensordot(weights, covariances, 1) + (means - mean).T * weights @ (
+                means - mean
+            )
+            F, lift = np.eye(whole, k=-size), np.eye(whole, size)
+            F[:size] = coefficients[k, :, :-1]
+            mean, V = F @ mean + lift @ coefficients[k, :, -1], F @ mixed @ F.T
+            V += lift @ noises[k] @ lift.T
+            if seen.any():
+                S = sensor @ V @ sensor.T + np.diag(R[seen])
+                densities[t, k] = multivariate_normal(sensor @ mean, S).logpdf(frame[seen])
+                gain = V @ sensor.T @ np.linalg.inv(S)
+                mean, V = mean + gain @ (frame[seen] - sensor @ mean), V - gain @ sensor @ V
+            stepped.append((mean, V))
+        means, covariances = map(np.array, zip(*stepped, strict=True))
+        shares = joint.sum(axis=0) * np.exp(densities[t])
+        shares /= shares.sum()
+    return densities

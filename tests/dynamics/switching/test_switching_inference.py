@@ -12,7 +12,7 @@ from reference.chains import semi_markov_weight, summarise_paths
 from statecut import HybridSystem
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.switching.automaton import Automaton
-from statecut.dynamics.switching.latent import LatentFilter, LatentSystems
+from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.observed import ObservedEmissions, ObservedSystems
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording
@@ -137,7 +137,7 @@ def test_the_latent_filter_of_one_system_gives_its_innovations():
     noises = np.linalg.inv(e_step.family.whiteners[:, :, 3:].mT @ e_step.family.whiteners[:, :, 3:])
     model = coefficients, noises, e_step.family.H, e_step.family.noise
     wanted = [plain.chain_likelihood(led_in[:end], [0] * 7, *model, 10.0)[0] for end in range(2, 8)]
-    found = LatentFilter(e_step.family, automaton, 1.0).advance(frames)
+    found = e_step.family.filter(automaton, 1.0, np.zeros(3)).advance(frames)
     np.testing.assert_allclose(found[:, 0].cumsum(), wanted)
 
 

@@ -1,168 +1,142 @@
-"""The Gaussian over a whole sequence of hidden states, and a filter for switching systems.
+"""The Gaussian over a whole sequence of hidden states, on eight stretches of it at once.
 
-The states of all frames form one vector, whose precision is banded. `band[i, b]` is its entry at
-row i + b and column i: LAPACK's lower band form, transposed.
+A frame's window is u = [1, x(t), x(t-1), ..., x(t-lags)], and its share of minus twice the log
+density is uᵀ W u. W is a weighted sum of `forms`, with the measurements' pull in its first column.
+Symmetric matrices are packed lower triangles, so a term in x(t) alone is a prefix.
+
+Lane l has the frames from l × steps on. A `carry` is what a sweep hands from frame to frame, a
+matrix over all but the window's last state. The caller makes each lane's start agree with its
+neighbour's end. Plain twin: `reference.switching.chain_likelihood`.
 """
 
 import numpy as np
 
-from statecut.kernels.dynamics.rows import first_column, layout_of
-from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
 from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.simd.lanes import LANES, load, spread_double, store
-from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
-
-_SURPRISE_LIMIT = 25.0  # squared deviations, beyond which a measurement is trusted less
-
-
-@kernel
-def _entries(size: int, reach: int) -> np.ndarray:
-    """Where each of `reach` consecutive state entries lies in a row [x(t-1), ..., 1, x(t)]."""
-    entries, layout = np.empty(reach, np.uintp), layout_of(size, reach + 1)
-    for i in range(reach):
-        entries[i] = first_column(layout, layout.lags - i // size) + i % size
-    return entries
-
-
-@kernel
-def add_dynamics(
-    precisions: np.ndarray, frames: np.ndarray, size: int, band: np.ndarray, linear: np.ndarray
-) -> None:
-    """Add each frame's quadratic form in its row to the precision `band` and to `linear`."""
-    reach = band.shape[1]
-    entries, bias = _entries(size, reach), layout_of(size, reach + 1).bias
-    for at, t in enumerate(frames):
-        first = (t + 1) * size - reach
-        for i in range(reach):
-            linear[first + i] -= precisions[at, entries[i], bias]
-            for j in range(i, reach):
-                band[np.uintp(first + i), np.uintp(j - i)] += precisions[at, entries[i], entries[j]]
+from statecut.kernels.simd.lanes import LANES, gather, load, scatter, spread_double, store
+from statecut.kernels.simd.linalg import packed_row
+from statecut.kernels.simd.tiles import TILE_ROWS, aligned_zeros, tile_product
 
 
 @inlined
-def _wrapped(place: int, reach: int) -> np.uintp:
-    return np.uintp(place - reach if place >= reach else place)
+def _older(variable: int, size: int) -> int:
+    """Its place in the next frame's window."""
+    return variable + size if variable else 0
 
 
 @kernel
-def invert_band(band: np.ndarray) -> None:
-    """Overwrite a banded Cholesky factor with the same band of the inverse (Takahashi's rule)."""
-    count, reach = band.shape
-    # The inverse's latest rows and columns, whole, with entry i at i modulo `reach`.
-    recent = aligned_zeros(reach, whole_lanes(reach))
-    factor, found = np.empty(reach), aligned_zeros(1, whole_lanes(reach))[0]
-    for i in range(count - 1, -1, -1):
-        place, span, scale = i % reach, min(reach, count - i), 1 / band[i, 0]
-        factor[:] = 0.0
-        for b in range(1, span):
-            factor[_wrapped(place + b, reach)] = -scale * band[i, b]
-        for column in range(0, reach, LANES):
-            own = spread_double(0.0)
-            for k in range(reach):
-                own += factor[k] * load(recent, (k, column))
-            store(found, column, own)
-        variance = scale * scale
-        for k in range(reach):
-            variance += factor[k] * found[k]
-            recent[place, k] = recent[k, place] = found[k]
-        band[i, 0] = recent[place, place] = variance
-        for b in range(1, span):
-            band[i, b] = found[_wrapped(place + b, reach)]
+def eliminate_states(
+    terms: tuple[np.ndarray, ...],
+    systems: int,
+    factor: tuple[np.ndarray, np.ndarray],
+    first: int,
+    carry: np.ndarray,
+) -> None:
+    """The information filter, from step `first` on. It is Cholesky's method on a banded matrix.
 
+    `terms` is (forms, weights, pulls), and only the first `systems` forms reach past x(t). Each
+    variable i of the oldest state in turn is regressed on those before it, and integrated out:
 
-@kernel
-def row_moments(means: np.ndarray, band: np.ndarray, frames: np.ndarray, size: int) -> np.ndarray:
-    """E[z zᵀ] of each frame's row, from the states' means and banded covariance."""
-    reach = band.shape[1]
-    entries, bias = _entries(size, reach), layout_of(size, reach + 1).bias
-    moments = np.empty((len(frames), reach + 1, reach + 1))
-    for at, t in enumerate(frames):
-        first = (t + 1) * size - reach
-        moments[at, bias, bias] = 1.0
-        for i in range(reach):
-            own, mean = entries[i], means[first + i]
-            moments[at, own, bias] = moments[at, bias, own] = mean
-            for j in range(i, reach):
-                value = (
-                    mean * means[np.uintp(first + j)] + band[np.uintp(first + i), np.uintp(j - i)]
-                )
-                moments[at, own, entries[j]] = moments[at, entries[j], own] = value
-    return moments
+        variance = 1 / W(i, i),  b = -W(i, :i) variance,  W(:i, :i) += b W(i, :i)
 
-
-@kernel
-def _measure(
-    sensor: np.ndarray, noise: float, value: float, mean: np.ndarray, covariance: np.ndarray
-) -> float:
-    """Condition on one channel, in place; return its log density, with a heavy tail."""
-    size = len(mean)
-    gain, error, variance = np.zeros(size), value, noise
-    for j in range(len(sensor)):
-        error -= sensor[j] * mean[j]
-        for i in range(size):
-            gain[i] += covariance[j, i] * sensor[j]
-    for j in range(len(sensor)):
-        variance += sensor[j] * gain[j]
-    variance = max(variance, error * error / _SURPRISE_LIMIT)
-    for i in range(size):
-        mean[i] += gain[i] * error / variance
-        for j in range(size):
-            covariance[i, j] -= gain[i] * gain[j] / variance
-    return -0.5 * (LOG_TWO_PI + np.log(variance) + error * error / variance)
-
-
-@kernel
-def interacting_filter(
-    model: tuple[np.ndarray, ...], frames: np.ndarray, weight: float, belief: tuple[np.ndarray, ...]
-) -> np.ndarray:
-    """Each frame's weighted log density under each system, by interacting multiple models.
-
-    `model` is (transitions, F, g, Q, H, diagonal of R), in companion form. `belief` is (shares,
-    means, covariances), for each system, of the frame before; it is advanced in place. One
-    Gaussian a system stands in for the mixture over all past labels (Blom and Bar-Shalom, 1988).
+    `factor` takes each step's b and variances, and what is left of W is the carry.
     """
-    transitions, F, g, Q, H, noise = model
-    shares, means, covariances = belief
-    systems, size = means.shape
-    densities = np.zeros((len(frames), systems))
-    mixed_means, mixed = np.empty((systems, size)), np.empty((systems, size, size))
-    expected, half = np.empty(systems), np.empty((size, size))
-    for t in range(len(frames)):
-        for k in range(systems):
-            expected[k] = 0.0
-            for source in range(systems):
-                expected[k] += shares[source] * transitions[source, k]
-            for i in range(size):
-                mixed_means[k, i] = 0.0
-                for source in range(systems):
-                    share = shares[source] * transitions[source, k] / expected[k]
-                    mixed_means[k, i] += share * means[source, i]
-            mixed[k].fill(0.0)
-            for source in range(systems):
-                share = shares[source] * transitions[source, k] / expected[k]
-                for i in range(size):
-                    gap = means[source, i] - mixed_means[k, i]
-                    for j in range(size):
-                        spread = gap * (means[source, j] - mixed_means[k, j])
-                        mixed[k, i, j] += share * (covariances[source, i, j] + spread)
-        peak = -np.inf
-        for k in range(systems):
-            np.dot(F[k], mixed[k], half)
-            np.dot(half, F[k].T, mixed[k])
-            for i in range(size):
-                means[k, i] = g[k, i]
-                for j in range(size):
-                    means[k, i] += F[k, i, j] * mixed_means[k, j]
-                    covariances[k, i, j] = (mixed[k, i, j] + mixed[k, j, i]) / 2 + Q[k, i, j]
-            for c in range(len(H)):
-                if not np.isnan(frames[t, c]):
-                    density = _measure(H[c], noise[c], frames[t, c], means[k], covariances[k])
-                    densities[t, k] += weight * density
-            peak = max(peak, densities[t, k])
-        total = 0.0
-        for k in range(systems):
-            shares[k] = expected[k] * np.exp(densities[t, k] - peak)
-            total += shares[k]
-        for k in range(systems):
-            shares[k] /= total
-    return densities
+    (forms, weights, pulls), (slopes, variances) = terms, factor
+    (steps, size, _), count, kept = variances.shape, len(forms), len(carry)
+    own, form = aligned_zeros(count, LANES), aligned_zeros(forms.shape[1], LANES)
+    for step in range(first, steps):
+        for j in range(count):
+            store(own, j, gather(weights, (step, j), steps * count))
+        for entry in range(0, len(form), TILE_ROWS):
+            depth = count if entry < packed_row(size + 1) else systems
+            tile = tile_product(forms.T, own, entry, 0, depth)
+            for n in range(TILE_ROWS):
+                store(form, entry + n, tile[n])
+        for i in range(size):
+            entry = packed_row(i + 1)
+            store(form, entry, load(form, entry) - gather(pulls, (step, i), steps * size))
+        for i in range(1, kept):
+            for j in range(i + 1):
+                entry = packed_row(i + size) + _older(j, size)
+                store(form, entry, load(form, entry) + load(carry, (i, j)))
+        for i in range(kept + size - 1, kept - 1, -1):
+            pivot = packed_row(i)
+            variance = 1.0 / load(form, pivot + i)
+            store(variances, (step, i - kept), variance)
+            for j in range(i):
+                slope, row = (0.0 - variance) * load(form, pivot + j), packed_row(j)
+                store(slopes, (step, i - kept, j), slope)
+                for k in range(j + 1):
+                    store(form, row + k, load(form, row + k) + slope * load(form, pivot + k))
+        for i in range(1, kept):
+            for j in range(i + 1):
+                store(carry, (i, j), load(form, packed_row(i) + j))
+
+
+@inlined
+def _extend(moments: np.ndarray, slopes: np.ndarray, step: int, own: int, i: int) -> None:
+    """Write row and column i, left of the diagonal."""
+    for j in range(0, i, 4):
+        a = b = c = d = spread_double(0.0)
+        for k in range(i):
+            slope = load(slopes, (step, own, k))
+            a += slope * load(moments, (k, j))
+            b += slope * load(moments, (k, j + 1))
+            c += slope * load(moments, (k, j + 2))
+            d += slope * load(moments, (k, j + 3))
+        store(moments, (i, j), a)
+        store(moments, (i, j + 1), b)
+        store(moments, (i, j + 2), c)
+        store(moments, (i, j + 3), d)
+    for j in range(i):
+        store(moments, (j, i), load(moments, (i, j)))
+
+
+@kernel
+def window_moments(
+    factor: tuple[np.ndarray, np.ndarray],
+    last: int,
+    carry: np.ndarray,
+    summed: tuple[np.ndarray, np.ndarray],
+    scored: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """The smoother, from step `last` back: M = E[u uᵀ] of each window, by Takahashi's rule.
+
+        M(i, :i) = b M(:i, :i),  M(i, i) = variance + b · M(i, :i)
+
+    M is used at once, and not kept. `summed` is (weights, sums): each column of weights adds its
+    multiple of M's first entries to a sum in lanes. `scored` is (forms, products, states), where
+    each frame gets the forms' products with M, and E[x(t)].
+    """
+    (slopes, variances), (weights, sums), (forms, products, states) = factor, summed, scored
+    (steps, size, _), kept, count = variances.shape, len(carry), products.shape[1]
+    whole = kept + size
+    moments = aligned_zeros(whole * (whole + 3), LANES).reshape(whole, whole + 3, LANES)
+    packed = aligned_zeros(packed_row(whole), LANES)
+    for step in range(last, -1, -1):
+        for i in range(kept):
+            for j in range(i + 1):
+                store(moments, (i, j), load(carry, (i, j)))
+                store(moments, (j, i), load(carry, (i, j)))
+                store(packed, packed_row(i) + j, load(carry, (i, j)))
+        for i in range(kept, whole):
+            _extend(moments, slopes, step, i - kept, i)
+            square = load(variances, (step, i - kept))
+            for j in range(i):
+                square += load(slopes, (step, i - kept, j)) * load(moments, (i, j))
+                store(packed, packed_row(i) + j, load(moments, (i, j)))
+            store(moments, (i, i), square)
+            store(packed, packed_row(i) + i, square)
+        for i in range(1, kept):
+            for j in range(i + 1):
+                store(carry, (i, j), load(moments, (i + size, _older(j, size))))
+
+        for j in range(len(sums)):
+            weight = gather(weights, (step, j), steps * len(sums))
+            for entry in range(sums.shape[1]):
+                store(sums, (j, entry), load(sums, (j, entry)) + weight * load(packed, entry))
+        for k in range(0, count, TILE_ROWS):
+            tile = tile_product(forms, packed, k, 0, len(packed))
+            for n in range(min(TILE_ROWS, count - k)):
+                scatter(products, (step, k + n), steps * count, LANES, tile[n])
+        for i in range(states.shape[1]):
+            scatter(states, (step, i), steps * size, LANES, load(moments, (i + 1, 0)))
