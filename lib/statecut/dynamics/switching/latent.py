@@ -22,14 +22,16 @@ from statecut.dynamics.switching.latent_smoother import StateSmoother
 from statecut.dynamics.switching.observed import statistics_by_label
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording, interpolated
+from statecut.kernels.dynamics.identification import STABILITY_LIMIT
 from statecut.kernels.dynamics.rows import layout_of
-from statecut.kernels.dynamics.whiteners import LOG_TWO_PI, log_normaliser
+from statecut.kernels.dynamics.whiteners import LOG_TWO_PI, log_normaliser, unstable_systems
 
 MOST_CELLS = 10**8  # frames × (lags + 1) × dimensions², which is 0.8 GB of covariances
 
 _FIRST_PROCESS_SHARE = 0.3  # of the one-step residual; the sensors start with as much again
 _LEAST_VARIANCE = 1e-6  # with less noise than this, the states' precision cannot be factored
 _SETTLING_ROUNDS = 2
+_STRETCH_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ class LatentEmissions:
                 f"{MOST_CELLS // (size * (width - 1)):,} frames at a time. Give `latent` fewer "
                 "dimensions, or use fewer frames."
             )
-        self.family, self.weight = model, weight
+        self.family, self.weight, self._stretch = model, weight, 1.0
         self.rounding = np.maximum(rounding, _LEAST_VARIANCE)
         frames = np.column_stack([without_spikes(channel) for channel in recording.frames.T])
         seen, self._values = ~np.isnan(frames), np.nan_to_num(frames)
@@ -172,12 +174,31 @@ class LatentEmissions:
         return self._counts
 
     def m_step(self, posteriors: np.ndarray, prior: Prior) -> None:
-        """The M-step, and then the q(states) that suits its result."""
+        """The M-step, and then the q(states) that suits its result.
+
+        EM creeps along the ridge between process and sensor noise, so each step is stretched for
+        as long as that pays (adaptive over-relaxation; Salakhutdinov and Roweis, 2003).
+        """
+        old, before = self.family, self._bound(posteriors, prior)
         statistics = self.weight * self._smoother.statistics(posteriors)
         whiteners = systems.fit_systems(statistics, prior, self.family.whiteners)
         H = np.linalg.solve(self._smoother.seen_moments, self._products[..., None])[..., 0]
-        self.family = LatentSystems(whiteners, H, self._squared_errors(H) / self._counts)
+        plain = LatentSystems(whiteners, H, self._squared_errors(H) / self._counts)
+        if self._stretch > 1 and (farther := _beyond(old, plain, self._stretch, self.rounding)):
+            self.family = farther
+            self._smooth(posteriors)
+            if self._bound(posteriors, prior) > before:
+                self._stretch *= _STRETCH_GROWTH
+                return
+        self.family, self._stretch = plain, _STRETCH_GROWTH
         self._smooth(posteriors)
+
+    def _bound(self, posteriors: np.ndarray, prior: Prior) -> float:
+        """The objective's terms that depend on the parameters and on q(states)."""
+        emissions, rest = self.log_densities()
+        return (
+            np.vdot(posteriors, emissions) + rest + systems.log_prior(self.family.whiteners, prior)
+        )
 
     def _squared_errors(self, H: np.ndarray) -> np.ndarray:
         """Each channel's expected sum, with the noise that its rounding hides."""
@@ -191,3 +212,17 @@ class LatentEmissions:
         self._smoother.smooth(precisions, posteriors, H / np.sqrt(noise), pulls)
         self.states = self._smoother.states
         self._products = self._values.T @ self.states
+
+
+def _beyond(
+    old: LatentSystems, new: LatentSystems, stretch: float, least_noise: np.ndarray
+) -> LatentSystems | None:
+    """`stretch` times the step from old to new, if that gives stable systems with a density."""
+    whiteners = old.whiteners + stretch * (new.whiteners - old.whiteners)
+    diagonals = whiteners[:, :, -whiteners.shape[1] :].diagonal(axis1=1, axis2=2)
+    if diagonals.min() <= 0 or unstable_systems(whiteners, STABILITY_LIMIT).any():
+        return None
+    noise = old.noise * np.exp(np.clip(stretch * np.log(new.noise / old.noise), -2, 2))
+    return LatentSystems(
+        whiteners, old.H + stretch * (new.H - old.H), np.maximum(noise, least_noise)
+    )
