@@ -1,6 +1,7 @@
 """Pose features, keypoint alignment and PCA: transformers of one sequence or a list of them."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -9,28 +10,199 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from statecut.core.record import Record
-from statecut.dynamics.preprocessing.alignment import Alignment
+from statecut.core.validation import check_count
+from statecut.dynamics.preprocessing.alignment import Alignment, fit_alignments
+from statecut.dynamics.preprocessing.bodies import chosen_anchors, find_bodies
 from statecut.dynamics.preprocessing.gaussian_gaps import fill_gaps, gaussian_with_gaps
-from statecut.dynamics.preprocessing.keypoints import find_keypoints
-from statecut.dynamics.preprocessing.transformer import SequenceTransformer, in_blocks
+from statecut.dynamics.preprocessing.pose import Description
+from statecut.dynamics.preprocessing.skeleton import Skeleton, Track
+from statecut.dynamics.preprocessing.transformer import (
+    SequenceTransformer,
+    in_blocks,
+    items_of,
+    part_starts,
+)
 from statecut.dynamics.sequences import Sequences, as_sequences, varying_channels
 
 _ROUNDING_SHARE = 1e-14  # a component with less of the variance is only rounding error
 _UNKNOWN_SHARE = 0.1  # of a component's variance, past which a frame's gaps make it missing
+_UNSEEN_NOTE = "Points that are missing in all or nearly all frames are left out: {}."
 
 
-class KeypointAligner(SequenceTransformer):
-    """Removes each frame's position, rotation and size, which leaves the change of shape.
+class PoseFeatures(SequenceTransformer):
+    """Egocentric pose and kinematic features of tracked bodies, from their keypoints.
+
+    It finds the bodies among the channels, in 2-D or 3-D, and describes each by its speed, turning,
+    stretch and shape, and neighbours by their distance and bearing. No feature depends on a body's
+    place, heading or size. Channels that are not tracked points pass through. docs/pose.md has
+    the method.
 
     Parameters
     ----------
-    anchors : the points, by name or number, that are brought as near as possible to their mean
-        shape. None means all. Two anchors in the plane are laid along the x axis.
-    scale : whether size is removed. Either way the result keeps the data's units.
-    dimensions : 2 or 3. None takes it from the channels' names, and 2 where there are none.
+    anchors : list of names or numbers, optional
+        The points that give a body's centre, heading and size. The default is all.
+    n_components : int, optional
+        Principal components of each body's shape. The default is 3 to 8, as the variance asks.
+    arena : bool
+        Whether to add each head's distances to the fixed points, and to the wall through them.
+    dimensions : 2 or 3, optional
+        The default comes from the channels' names. Unnamed channels are x, y, x, y, ...
 
-    Named channels are paired by their names (nose_x and nose_y, x_12 and y_12), and the others pass
-    through. Unnamed ones are x, y, x, y, ... A frame with too few anchors becomes missing.
+    Attributes
+    ----------
+    bodies_ : dict
+        For each body, its points and their columns.
+    skeletons_ : dict
+        For each body: its `points`, their mean shape `template`, the `edges` to draw between
+        them, and the numbers of its `front` and `back` points.
+    fixed_points_, unseen_points_ : list of str
+        The points that belong to the arena, and those that the tracker hardly ever found.
+
+    See Also
+    --------
+    KeypointAligner : keeps the coordinates, and only removes position, rotation and size.
+
+    Examples
+    --------
+    >>> from statecut.datasets.simulated_animals import simulated_animals
+    >>> from statecut.dynamics.preprocessing import PoseFeatures
+    >>> tracks = simulated_animals(600, n_animals=2, corners=True, random_state=0).tracks
+    >>> pose = PoseFeatures().fit(tracks)
+    >>> list(pose.bodies_), len(pose.fixed_points_)
+    (['mouse1', 'mouse2'], 4)
+    >>> list(pose.transform(tracks))[:2]
+    ['mouse1 speed', 'mouse1 turning']
+    """
+
+    def __init__(
+        self,
+        anchors: Sequence[str | int] | None = None,
+        n_components: int | None = None,
+        arena: bool = False,
+        dimensions: int | None = None,
+    ) -> None:
+        self.anchors = anchors
+        self.n_components = n_components
+        self.arena = arena
+        self.dimensions = dimensions
+
+    @property
+    def skeletons_(self) -> dict[str, Skeleton]:
+        return {name: body.skeleton for name, body in self.description_.bodies.items()}
+
+    @property
+    def bodies_(self) -> dict[str, dict[str, list[Any]]]:
+        columns = np.array(self.channel_names_ or range(self.n_features_in_), dtype=object)
+        return {
+            name: dict(zip(body.points, columns[body.channels].tolist(), strict=True))
+            for name, body in self.skeletons_.items()
+        }
+
+    @property
+    def fixed_points_(self) -> list[str]:
+        return self.description_.fixed_points
+
+    @property
+    def unseen_points_(self) -> list[str]:
+        return self.description_.unseen_points
+
+    def tracks(self, sequences: Any) -> Any:
+        """For each body, (frames, points, dimensions) in the data's units, with faults mended.
+
+        Lost points are estimates. A body that has long been out of sight is NaN.
+        """
+        return self._of_tracks(sequences, lambda track: track.points)
+
+    def poses(self, sequences: Any) -> Any:
+        """As `tracks`, but egocentric: centred, facing along +x, and in units of its radius."""
+        return self._of_tracks(sequences, Track.egocentric)
+
+    def _of_tracks(self, sequences: Any, view: Callable[[Track], np.ndarray]) -> Any:
+        given, results = self._read(sequences), []
+        for frames, item in zip(given.arrays, items_of(sequences, given), strict=True):
+            tracks = self.description_.tracks(frames, part_starts(item))
+            results.append(
+                {
+                    name: np.where(track.absent, np.nan, view(track)).transpose(2, 0, 1)
+                    for name, track in tracks.items()
+                }
+            )
+        return given.like_input(results)
+
+    def _fit(self, given: Sequences, items: list[Any]) -> None:
+        if self.n_components is not None:
+            check_count("n_components, if not None,", self.n_components, 0)
+        scene = find_bodies(given, items, insist=True, dimensions=self.dimensions)
+        starts, anchors = list(map(part_starts, items)), chosen_anchors(scene, self.anchors)
+        self.description_ = Description.fit(
+            given.arrays, starts, scene, anchors, self.n_components, self.arena
+        )
+        if scene.unseen:
+            warnings.warn(_UNSEEN_NOTE.format(", ".join(scene.unseen)), stacklevel=3)
+
+    def _transform(self, frames: np.ndarray, item: Any) -> np.ndarray:
+        return self.description_.features(frames, part_starts(item))
+
+    def _output_names(self, names: list[str]) -> list[str]:
+        return self.description_.names(names)
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | self.description_.state()
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        self.description_ = Description.restore(state)
+
+    def _notes(self) -> list[str]:
+        bodies = self.skeletons_
+        notes = [
+            f"The tracked points form {len(bodies)} {'bodies' if len(bodies) > 1 else 'body'} "
+            f"({self._summary()['bodies']}), described by speed, turning, stretch and shape"
+            f"{', and by distance and bearing' * (len(bodies) > 1)}, whatever the place and size."
+        ]
+        if self.fixed_points_:
+            use = "used for distances" if len(self.description_.landmarks) else "left out"
+            notes.append(f"Fixed points of the arena are {use}: {', '.join(self.fixed_points_)}.")
+        if self.unseen_points_:
+            notes.append(_UNSEEN_NOTE.format(", ".join(self.unseen_points_)))
+        return notes
+
+    def _summary(self) -> dict[str, object]:
+        bodies = [f"{name}: {len(body.points)} points" for name, body in self.skeletons_.items()]
+        summary = {
+            "bodies": "; ".join(bodies),
+            "fixed points": ", ".join(self.fixed_points_),
+            "points left out": ", ".join(self.unseen_points_),
+            "features": len(self.get_feature_names_out()),
+        }
+        return {caption: value for caption, value in summary.items() if value}
+
+
+class KeypointAligner(SequenceTransformer):
+    """Generalised Procrustes alignment: removes each body's position, rotation and size.
+
+    That leaves the change of shape alone, with no speed. To segment behaviour, use `PoseFeatures`.
+    Bodies are found as it finds them, and each is aligned by itself. The arena's fixed points and
+    all other channels pass through. A frame with too few anchors becomes missing.
+
+    Parameters
+    ----------
+    anchors : list of names or numbers, optional
+        The points that are brought as near as possible to their mean shape. The default is all.
+        Two anchors in the plane are laid along the x axis. Anchors that are fixed points, or
+        that belong to different bodies, move all the points as one.
+    scale : bool
+        Whether size is removed. Either way the result keeps the data's units.
+    dimensions : 2 or 3, optional
+        The default comes from the channels' names. Unnamed channels are x, y, x, y, ...
+
+    Examples
+    --------
+    >>> from statecut.datasets.eye import EYE_CORNERS, eye_track
+    >>> from statecut.dynamics.preprocessing import KeypointAligner
+    >>> aligned = KeypointAligner(EYE_CORNERS).fit_transform(eye_track())
+    >>> aligned["inner_corner_x"].nunique()
+    1
     """
 
     def __init__(
@@ -44,11 +216,10 @@ class KeypointAligner(SequenceTransformer):
         self.dimensions = dimensions
 
     def _fit(self, given: Sequences, items: list[Any]) -> None:
-        points = self._points(given.n_channels, given.names)
-        anchors = self._anchor_numbers(list(points), len(next(iter(points.values()))))
-        self.alignments_ = [
-            Alignment.fit(np.concatenate(given.arrays), points, anchors, self.scale)
-        ]
+        scene = find_bodies(given, items, insist=True, dimensions=self.dimensions)
+        self.alignments_ = fit_alignments(
+            np.concatenate(given.arrays), scene, self.anchors, self.scale
+        )
 
     def _transform(self, frames: np.ndarray, item: Any) -> np.ndarray:
         result = frames.copy()
@@ -63,36 +234,8 @@ class KeypointAligner(SequenceTransformer):
         super()._restore(state)
         self.alignments_ = [Alignment.restore(body) for body in state.parts("bodies")]
 
-    def _points(self, n_channels: int, names: list[str] | None) -> dict[str, list[int]]:
-        if self.dimensions not in (None, 2, 3):
-            raise ValueError(f"dimensions must be 2, 3 or None, not {self.dimensions!r}.")
-        if names is None:
-            size = self.dimensions or 2
-            if n_channels % size:
-                raise ValueError(f"{n_channels} channels are not points of {size} coordinates.")
-            return {str(k): [*range(size * k, size * (k + 1))] for k in range(n_channels // size)}
-        points = find_keypoints(names)
-        size = self.dimensions or min(map(len, points.values()), default=2)
-        points = {name: axes[:size] for name, axes in points.items() if len(axes) >= size}
-        if not points:
-            raise ValueError(
-                f"No channels are named as coordinates, like nose_x and nose_y: {names[:8]}."
-            )
-        return points
-
-    def _anchor_numbers(self, points: list[str], dimensions: int) -> np.ndarray:
-        numbers = []
-        given = self.anchors.split(",") if isinstance(self.anchors, str) else self.anchors
-        for anchor in points if given is None else given:
-            if anchor in points:
-                numbers.append(points.index(str(anchor)))
-            elif anchor in range(len(points)):
-                numbers.append(int(anchor))
-            else:
-                raise ValueError(f"The anchor {anchor!r} is not among the points: {points}.")
-        if len(set(numbers)) < max(dimensions, len(numbers)):
-            raise ValueError(f"Alignment needs {dimensions} or more anchors, all different.")
-        return np.array(numbers)
+    def _notes(self) -> list[str]:
+        return ["Each frame's points are aligned, which removes their position, rotation and size."]
 
     def _summary(self) -> dict[str, object]:
         bodies = self.alignments_
@@ -212,6 +355,12 @@ class SequencePCA(SequenceTransformer):
         self.explained_variance_ratio_ = state.array(
             "explained_variance_ratio", ("components",), least=0
         )
+
+    def _notes(self) -> list[str]:
+        return [
+            f"The {self.n_features_in_} channels are reduced to {len(self.components_)} principal "
+            f"components, with {self.explained_variance_ratio_.sum():.0%} of their variance."
+        ]
 
     def _summary(self) -> dict[str, object]:
         return {

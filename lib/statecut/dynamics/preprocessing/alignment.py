@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from statecut.core.record import Record
+from statecut.dynamics.preprocessing.bodies import Scene, chosen_anchors, confident
 from statecut.dynamics.preprocessing.gaussian_gaps import fill_gaps, gaussian_with_gaps
-from statecut.dynamics.preprocessing.transformer import saved_names
+from statecut.dynamics.preprocessing.keypoints import Points
 
 _TEMPLATE_FRAMES = 1000
 _TEMPLATE_ROUNDS = 5
@@ -26,9 +27,7 @@ class Alignment:
     shape_covariance: np.ndarray
 
     @classmethod
-    def fit(
-        cls, frames: np.ndarray, points: dict[str, list[int]], anchors: np.ndarray, scale: bool
-    ) -> Self:
+    def fit(cls, frames: np.ndarray, points: Points, anchors: np.ndarray, scale: bool) -> Self:
         channels = np.array(list(points.values()))
         shapes = frames[:, channels[anchors]]
         template = mean_shape(shapes)
@@ -51,17 +50,40 @@ class Alignment:
 
     @classmethod
     def restore(cls, state: Record) -> Self:
-        last = state.sizes["channels"] - 1
-        channels = state.array("channels", ("points", "dimensions"), np.int64, 0, last)
-        if channels.shape[1] not in (2, 3):
-            state.refuse("channels", "must have 2 or 3 coordinates for each point")
-        anchors = state.array("anchors", ("anchors",), np.int64, 0, len(channels) - 1)
-        if len(anchors) < channels.shape[1]:
-            state.refuse("anchors", "are too few")
+        channels, anchors = saved_points(state)
         template = state.array("template", ("anchors", "dimensions"), finite=False)
         size = template.size * (len(anchors) <= _MANY_ANCHORS)
         covariance = state.array("shape_covariance", (size, size))
-        return cls(saved_names(state, "points", "points"), channels, anchors, template, covariance)
+        return cls(state.names("points", "points"), channels, anchors, template, covariance)
+
+
+def fit_alignments(frames: np.ndarray, scene: Scene, anchors: Any, scale: bool) -> list[Alignment]:
+    """One for each body that has enough points; or one for all, if the anchors ask for that."""
+
+    def alignable(scene: Scene) -> list[tuple[Points, np.ndarray]]:
+        bodies = zip(scene.bodies.values(), chosen_anchors(scene, anchors), strict=True)
+        return [(body, own) for body, own in bodies if len(own) >= len(next(iter(body.values())))]
+
+    try:
+        bodies = alignable(scene)
+    except ValueError:  # the anchors are of the arena, or of several bodies
+        bodies = []
+    if not (bodies := bodies or alignable(scene.as_one_body())):
+        raise ValueError("Alignment needs 2 or more points in the plane, and 3 or more in space.")
+    frames = confident(frames, scene.confidence_pairs())
+    return [Alignment.fit(frames, body, own, scale) for body, own in bodies]
+
+
+def saved_points(state: Record) -> tuple[np.ndarray, np.ndarray]:
+    """A body's channels and anchors."""
+    last = state.sizes["channels"] - 1
+    channels = state.array("channels", ("points", "dimensions"), np.int64, 0, last)
+    if channels.shape[1] not in (2, 3):
+        state.refuse("channels", "must have 2 or 3 coordinates for each point")
+    anchors = state.array("anchors", ("anchors",), np.int64, 0, len(channels) - 1)
+    if len(anchors) == 0:
+        state.refuse("anchors", "must not be empty")
+    return channels, anchors
 
 
 def align(points: np.ndarray, anchors: np.ndarray, template: np.ndarray, scale: bool) -> np.ndarray:

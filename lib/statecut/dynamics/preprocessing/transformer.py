@@ -104,29 +104,30 @@ class SequenceTransformer(TransformerMixin, Model, auto_wrap_output_keys=None): 
     def _output_names(self, names: list[str]) -> list[str]:
         return names
 
+    def _notes(self) -> list[str]:
+        """What was done to the data, in sentences for a report."""
+        raise NotImplementedError
+
     def _state(self) -> dict[str, Any]:
         return {"n_channels": self.n_features_in_, "channel_names": self.channel_names_}
 
     def _restore(self, state: Record) -> None:
         self.n_features_in_ = state.sizes["channels"] = state.count("n_channels", 1)
-        self.channel_names_ = saved_names(state, "channel_names", "channels")
+        self.channel_names_ = state.names("channel_names", "channels")
 
 
 def items_of(sequences: Any, given: Sequences) -> list[Any]:
     return list(sequences) if given.several else [sequences]
 
 
+def part_starts(sequence: Any) -> np.ndarray:
+    """The rows that follow a long break, which `read_sequence` lists by their index values."""
+    if not isinstance(sequence, pd.DataFrame) or not len(sequence.attrs.get("breaks", ())):
+        return np.zeros(0, np.int64)
+    return np.flatnonzero(sequence.index[1:].isin(sequence.attrs["breaks"])) + 1
+
+
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], frames: np.ndarray) -> np.ndarray:
     """For a function that takes each frame by itself."""
     blocks = np.split(frames, range(_BLOCK_FRAMES, len(frames), _BLOCK_FRAMES))
     return np.concatenate([function(block) for block in blocks])
-
-
-def saved_names(state: Record, name: str, length: str | None = None) -> Any:
-    """A list of texts, or None."""
-    names = state.value(name, list, type(None))
-    if names is not None:
-        if not all(isinstance(one, str) for one in names):
-            state.refuse(name, "must hold text")
-        state.array(name, (length,), None)
-    return names

@@ -1,0 +1,75 @@
+"""How a body stands to its nearest neighbour and to the arena: distances and bearings."""
+
+import warnings
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from statecut.dynamics.preprocessing.descriptors import heading
+from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, unit
+
+_TOUCHING = 0.3  # body radii, under which a distance's logarithm hardly changes
+_MUTUAL = ["distance", "head to head"]
+_DIRECTED = ["head to neighbour", "facing neighbour"]
+
+
+def social_names(bodies: list[str]) -> list[str]:
+    """Two bodies have each other as neighbours, so what is mutual is given once."""
+    if len(bodies) < 2:
+        return []
+    if len(bodies) == 2:
+        return _MUTUAL + [f"{body} {name}" for body in bodies for name in _DIRECTED]
+    return [f"{body} {name}" for body in bodies for name in _MUTUAL + _DIRECTED]
+
+
+def social_features(skeletons: list[Skeleton], tracks: list[Track]) -> list[np.ndarray]:
+    """A row for each of `social_names`."""
+    if len(tracks) < 2:
+        return []
+    each = [_to_nearest(number, skeletons, tracks) for number in range(len(tracks))]
+    if len(tracks) == 2:
+        return [*each[0], *each[1][len(_MUTUAL) :]]
+    return [row for own in each for row in own]
+
+
+def arena_names(fixed: np.ndarray) -> list[str]:
+    """`fixed` has the channels of each fixed point."""
+    has_wall = len(fixed) > 2 and fixed.shape[1] == 2
+    return ["head to landmark"] * (len(fixed) > 0) + ["head to wall"] * has_wall
+
+
+def arena_features(
+    frames: np.ndarray, fixed: np.ndarray, skeleton: Skeleton, track: Track
+) -> np.ndarray:
+    """A row for each of `arena_names`. The wall is the fixed points' convex hull."""
+    features = np.full((len(arena_names(fixed)), len(frames)), np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # one is never seen
+        places = np.nanmedian(frames[:: len(frames) // 1000 + 1][:, fixed], axis=0)
+    places, head = places[~np.isnan(places).any(axis=1)], track.points[skeleton.front]
+    if len(places):
+        features[0] = np.log(lengths(head - places[..., None]).min(axis=0) / track.size + _TOUCHING)
+    if len(features) > 1 and len(places) > 2:
+        try:
+            sides = ConvexHull(places).equations
+        except QhullError:  # the points lie on a line
+            return features
+        features[1] = np.arcsinh(-(sides[:, :2] @ head + sides[:, 2:]).max(axis=0) / track.size)
+    features[:, track.absent] = np.nan
+    return features
+
+
+def _to_nearest(number: int, skeletons: list[Skeleton], tracks: list[Track]) -> np.ndarray:
+    own = tracks[number]
+    head, forward = own.points[skeletons[number].front], heading(own)
+    apart = np.array([np.where(t.absent, np.inf, lengths(t.centre - own.centre)) for t in tracks])
+    apart[number] = np.inf
+    nearest = np.where(own.absent | np.isinf(apart).all(axis=0), -1, apart.argmin(axis=0))
+    features = np.full((len(_MUTUAL + _DIRECTED), len(nearest)), np.nan)
+    for other, (skeleton, track) in enumerate(zip(skeletons, tracks, strict=True)):
+        if len(rows := np.flatnonzero(nearest == other)):
+            reach = lengths(track.points[..., rows] - head[:, rows])
+            distances = np.array([apart[other, rows], reach[skeleton.front], reach.min(axis=0)])
+            features[:3, rows] = np.log(2 * distances / (own.size + track.size) + _TOUCHING)
+            towards = unit(track.centre[:, rows] - own.centre[:, rows])
+            features[3, rows] = (towards * forward[:, rows]).sum(axis=0)
+    return features

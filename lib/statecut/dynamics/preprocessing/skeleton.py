@@ -1,0 +1,225 @@
+"""One body's usual shape, and its track with the tracker's faults mended and a heading found.
+
+Tracks here are (points, dimensions, frames), so that work along time runs over contiguous memory.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import pdist, squareform
+
+from statecut.core.record import Record
+from statecut.dynamics.preprocessing.alignment import mean_shape, saved_points
+from statecut.dynamics.preprocessing.keypoints import Points, words_of
+
+_SAMPLE_FRAMES = 1000
+_FULL_SIZE = 0.75  # the quantile that is an animal's size: it curls up far more than it stretches
+_STRAY = 2.0  # body radii beyond its place in the template, past which a point is a false one
+_MEMORY_FRAMES = 10  # after so many, a lost point is as much the template's as its own
+_LONGEST_ABSENCE = 30  # frames from the nearest sighting, past which a body is missing
+_HEAD = {"nose", "snout", "head", "beak"}
+_TINY = 1e-12
+
+
+class Track(NamedTuple):
+    points: np.ndarray  # (points, dimensions, frames), with no gaps
+    centre: np.ndarray  # (dimensions, frames)
+    axes: np.ndarray  # (the body's axes, dimensions, frames); the first is the heading
+    size: float
+    absent: np.ndarray  # (frames,)
+    starts: np.ndarray  # the rows at which a new part of the recording begins
+
+    def egocentric(self) -> np.ndarray:
+        """The points about the centre, along the body's own axes, in units of its size."""
+        return np.einsum("pdt,adt->pat", (self.points - self.centre) / self.size, self.axes)
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """A body's points, and their mean shape: centred, of unit radius, and facing along +x."""
+
+    points: list[str]
+    channels: np.ndarray  # (points, dimensions)
+    anchors: np.ndarray  # the numbers of the points that give the centre, heading and size
+    template: np.ndarray  # (points, dimensions)
+    size: float  # the training animals' radius, for a recording that does not show its own
+
+    @property
+    def front(self) -> int:
+        return int(self.template[:, 0].argmax())
+
+    @property
+    def back(self) -> int:
+        return int(self.template[:, 0].argmin())
+
+    @property
+    def edges(self) -> np.ndarray:
+        """Pairs of point numbers to draw lines between: the template's minimum spanning tree."""
+        tree = minimum_spanning_tree(squareform(pdist(self.template) + _TINY))
+        return np.column_stack(tree.nonzero())
+
+    @classmethod
+    def fit(cls, arrays: list[np.ndarray], body: Points, anchors: np.ndarray) -> Self:
+        names, channels = list(body), np.array(list(body.values()))
+        step = sum(map(len, arrays)) // _SAMPLE_FRAMES + 1
+        shapes = np.concatenate([array[::step][:, channels] for array in arrays])
+        template = _mean_shape(shapes)
+        size = float(np.sqrt((template**2).sum(axis=1).mean()))
+        if size == 0:  # a lone point has no size, so a share of its range stands in
+            return cls(names, channels, anchors, template, 0.05 * float(np.nanstd(shapes)) or 1.0)
+        axes = np.linalg.svd(template[anchors] - template[anchors].mean(axis=0))[2]
+        axes[-1] *= np.linalg.det(axes)
+        skeleton = cls(names, channels, anchors, template @ axes.T / size, size)
+        if skeleton._faces_backward(arrays):
+            skeleton.template[:, :2] *= -1
+        return skeleton
+
+    def track(self, frames: np.ndarray, starts: np.ndarray) -> Track:
+        points = np.ascontiguousarray(frames.T[self.channels])
+        size = self._size(points)
+        parts = [self._mended(part, size) for part in np.split(points, starts, axis=2)]
+        joined = [np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)]
+        points, centre, axes, absent = joined if len(parts) > 1 else parts[0]
+        return Track(points, centre, axes, size, absent, starts)
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"n_anchors": len(self.anchors)}
+
+    @classmethod
+    def restore(cls, state: Record) -> Self:
+        state.sizes["anchors"] = state.count("n_anchors")
+        channels, anchors = saved_points(state)
+        template = state.array("template", ("points", "dimensions"))
+        size = state.number("size", least=np.finfo(float).tiny)
+        return cls(state.names("points", "points"), channels, anchors, template, size)
+
+    def _faces_backward(self, arrays: list[np.ndarray]) -> bool:
+        """The head is where its name says, or else where the body mostly goes."""
+        is_head = [not _HEAD.isdisjoint(words_of(point)) for point in self.points]
+        if any(is_head):
+            return bool(self.template[is_head, 0].mean() < 0)
+        tracks = (
+            self.track(array[: 20 * _SAMPLE_FRAMES], np.zeros(0, int)) for array in arrays[:8]
+        )
+        return sum((np.diff(one.centre) * one.axes[0, :, 1:]).sum() for one in tracks) < 0
+
+    def _size(self, points: np.ndarray) -> float:
+        """From the spread of the anchors that each frame shows, beside that of the same anchors in
+        the template, so that neither a lost point nor the heading counts."""
+        shapes = points[self.anchors, :, :: points.shape[2] // _SAMPLE_FRAMES + 1]
+        seen = ~np.isnan(shapes).any(axis=1, keepdims=True)
+
+        def spread(values: np.ndarray) -> np.ndarray:
+            centre = np.where(seen, values, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+            return (np.where(seen, values - centre, 0) ** 2).sum(axis=(0, 1))
+
+        own, usual = spread(shapes), spread(self.template[self.anchors, :, None])
+        telling = (usual > 0.25 * usual.max()) & (own > 0)
+        if not telling.any():
+            return self.size
+        return float(np.sqrt(np.quantile(own[telling] / usual[telling], _FULL_SIZE)))
+
+    def _mended(self, points: np.ndarray, size: float) -> tuple[np.ndarray, ...]:
+        lost = np.isnan(points).any(axis=1)
+        if len(points) > 2:
+            lost |= self._strays(points, size)
+        ages = np.array([_frames_to_sighting(own) for own in lost])
+        if lost.any():
+            points = _bridged(points, lost)
+        points = _median_of_three(points)
+        trust = 1 / (1 + (ages / _MEMORY_FRAMES) ** 2)
+        centre, axes = self._placed(points, trust, size)
+        for point in np.flatnonzero(lost.any(axis=1)):
+            rows = np.flatnonzero(lost[point])
+            usual = centre[:, rows] + size * np.tensordot(self.template[point], axes[..., rows], 1)
+            points[point][:, rows] = usual + trust[point, rows] * (points[point][:, rows] - usual)
+        return points, centre, axes, ages.min(axis=0) > _LONGEST_ABSENCE
+
+    def _strays(self, points: np.ndarray, size: float) -> np.ndarray:
+        """Points that the tracker put far from the rest: on a reflection, or another animal."""
+        reach = size * (np.linalg.norm(self.template, axis=1, keepdims=True) + _STRAY)
+        spans = np.fmax.reduce(points) - np.fmin.reduce(points)
+        rows = np.flatnonzero((spans > size * (np.ptp(self.template[:, 0]) + 1)).any(axis=0))
+        ordered, strays = np.sort(points[..., rows], axis=0), np.zeros(points.shape[::2], bool)
+        count = (~np.isnan(ordered)).sum(axis=0, keepdims=True)
+        middle = np.take_along_axis(ordered, (count - 1) // 2, axis=0)
+        middle = (middle + np.take_along_axis(ordered, count // 2, axis=0)) / 2
+        strays[:, rows] = np.linalg.norm(points[..., rows] - middle, axis=1) > reach
+        return strays
+
+    def _placed(
+        self, points: np.ndarray, trust: np.ndarray, size: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and the axes, by regressing the anchors' places on the template's."""
+        weights = trust[self.anchors] + _TINY
+        weights /= weights.sum(axis=0)
+        anchors, template = points[self.anchors], self.template[self.anchors]
+        mean, usual_mean = np.einsum("pt,pdt->dt", weights, anchors), template.T @ weights
+        moments = np.tensordot(template.T, (anchors - mean) * weights[:, None], 1) / size
+        axes = _orthonormal(moments)
+        return mean - size * np.einsum("at,adt->dt", usual_mean, axes), axes
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Of (..., dimensions, frames)."""
+    return np.sqrt(np.einsum("...dt,...dt->...t", vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Of (dimensions, ...)."""
+    return vectors / (np.sqrt((vectors**2).sum(axis=0)) + _TINY)
+
+
+def _mean_shape(shapes: np.ndarray) -> np.ndarray:
+    points, dimensions = shapes.shape[1:]
+    if points < dimensions:  # too few to fix a rotation: they lie on the first axis
+        length = np.nanmedian(np.linalg.norm(shapes[:, 0] - shapes[:, -1], axis=1))
+        return np.nan_to_num(np.outer([0.5, -0.5][:points], length * np.eye(dimensions)[0]))
+    template = mean_shape(shapes)
+    return np.nan_to_num(template - np.nanmean(template, axis=0))
+
+
+def _frames_to_sighting(lost: np.ndarray) -> np.ndarray:
+    ages, rows = np.zeros(len(lost)), np.flatnonzero(lost)
+    if len(rows):
+        sightings = np.r_[-np.inf, np.flatnonzero(~lost), np.inf]
+        after = rows - np.arange(len(rows)) + 1
+        ages[rows] = np.minimum(rows - sightings[after - 1], sightings[after] - rows)
+    return ages
+
+
+def _bridged(points: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """A lost point is carried along with the points that are seen, so that nothing jumps."""
+    points = np.where(lost[:, None], 0, points)
+    in_both = ~(lost[:, 1:] | lost[:, :-1])
+    steps = np.einsum("pdt,pt->dt", np.diff(points), in_both / np.maximum(in_both.sum(axis=0), 1))
+    drift = np.concatenate([np.zeros((len(steps), 1)), steps.cumsum(axis=1)], axis=1)
+    for point in np.flatnonzero(lost.any(axis=1) & ~lost.all(axis=1)):
+        gaps, seen = np.flatnonzero(lost[point]), ~lost[point]
+        rims = np.flatnonzero(seen & (np.r_[~seen[1:], True] | np.r_[True, ~seen[:-1]]))
+        for values, carried in zip(points[point], drift, strict=True):
+            values[gaps] = carried[gaps] + np.interp(gaps, rims, values[rims] - carried[rims])
+    if (never := lost.all(axis=1)).any() and not never.all():
+        points[never] = points[~never].mean(axis=0)
+    return points
+
+
+def _median_of_three(points: np.ndarray) -> np.ndarray:
+    """Of each three frames, the place that lies between the others: opposite the longest side."""
+    before, after, result = points[..., :-2], points[..., 2:], points.copy()
+    steps, across = lengths(np.diff(points))[:, None], lengths(after - before)[:, None]
+    arriving, leaving = steps[..., :-1], steps[..., 1:]
+    is_off = np.maximum(arriving, leaving) > across
+    np.copyto(result[..., 1:-1], np.where(arriving > leaving, after, before), where=is_off)
+    return result
+
+
+def _orthonormal(moments: np.ndarray) -> np.ndarray:
+    """Gram-Schmidt on each frame's axes, to a proper rotation. Where they vanish, so does it."""
+    forward = unit(moments[0])
+    if len(moments) == 2:
+        return np.array([forward, [-forward[1], forward[0]]])
+    side = unit(moments[1] - forward * (moments[1] * forward).sum(axis=0))
+    return np.array([forward, side, np.cross(forward, side, axis=0)])
