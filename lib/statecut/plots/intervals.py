@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from statecut.datasets.clock import break_rows
 from statecut.dynamics.bouts import Excerpt, bout_table, excerpt, typical_bouts
-from statecut.dynamics.contrasts import channel_contrasts
+from statecut.dynamics.contrasts import channel_contrasts, levels_and_steps
 from statecut.plots.names import short_names
 from statecut.plots.style import INK, system_colour, system_name
 
@@ -47,7 +47,8 @@ def plot_typical_intervals(
         if label in shares.nlargest(_MOST_PANELS).index
     }
     titles = {k: f"{system_name(k, names)}: {shares[k]:.0%} of the frames" for k in examples}
-    contrasts = channel_contrasts(pd.concat(tables), np.concatenate(labels))
+    pairs = zip(tables, map(np.asarray, labels), strict=True)
+    contrasts = channel_contrasts(pd.concat(levels_and_steps(*pair, len(tables)) for pair in pairs))
     return draw_excerpts(examples, contrasts, titles)
 
 
