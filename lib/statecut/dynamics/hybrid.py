@@ -23,8 +23,9 @@ from statecut.dynamics.switching import decoding
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.emissions import EmissionFamily
+from statecut.dynamics.switching.forecast import Calibration, Forecast, excerpts
 from statecut.dynamics.switching.latent import LatentSystems
-from statecut.dynamics.switching.live import Forecast, LiveFilter
+from statecut.dynamics.switching.live import LiveFilter, forecast_trials
 from statecut.dynamics.switching.model import SwitchingModel
 from statecut.dynamics.switching.observed import ObservedSystems
 from statecut.dynamics.switching.recording import Recording
@@ -128,6 +129,7 @@ class HybridSystem(Model):
         model = cls(count, lags=lag_count(stated.family.whiteners), latent=latent)
         model.model_, model.history_ = stated, History(np.empty(0), "stated")
         model.evidence_, model.channel_names_ = {}, None
+        model._calibration = Calibration()
         return model
 
     def fit(self, sequences: Any, y: object = None) -> Self:
@@ -160,6 +162,9 @@ class HybridSystem(Model):
             channels, e_step.family, automaton, weight, e_step.states, labels, recording.ages
         )
         self.evidence_, self.channel_names_ = evidence, given.names
+        self._calibration = Calibration(
+            partial(forecast_trials, self.model_, excerpts(given.arrays))
+        )
         return self
 
     def fit_predict(self, sequences: Any, y: object = None) -> Any:
@@ -230,7 +235,7 @@ class HybridSystem(Model):
     def live(self) -> LiveFilter:
         """A filter whose `update(frame)` gives each system's probability as frames arrive."""
         check_is_fitted(self)
-        return LiveFilter(self.model_, self.channel_names_)
+        return LiveFilter(self.model_, self.channel_names_, self._calibration)
 
     def filter(self, sequences: Any) -> Any:
         """Each system's probability at each frame, given that frame and the earlier ones only."""
@@ -322,15 +327,20 @@ class HybridSystem(Model):
         return given.like_input([own for group in self._in_jobs(job, given) for own in group])
 
     def _state(self) -> dict[str, Any]:
-        return self.model_.state() | {
-            "channel_names": self.channel_names_,
-            "evidence": self.evidence_,
-            "objective": self.history_.objective,
-            "stop_reason": self.history_.stop_reason,
-        }
+        return (
+            self.model_.state()
+            | self._calibration.state()
+            | {
+                "channel_names": self.channel_names_,
+                "evidence": self.evidence_,
+                "objective": self.history_.objective,
+                "stop_reason": self.history_.stop_reason,
+            }
+        )
 
     def _restore(self, state: Record) -> None:
         self.model_ = SwitchingModel.restored(state)
+        self._calibration = Calibration.restored(state)
         self.channel_names_ = state.names("channel_names", "channels")
         self.evidence_ = state.by_count("evidence")
         self.history_ = History(state.array("objective", (None,)), state.value("stop_reason", str))

@@ -1,33 +1,30 @@
 """Following a sequence as it arrives, and looking ahead of it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from statecut.core.threads import serial_blas
 from statecut.core.validation import check_count
 from statecut.dynamics.sequences import as_sequences
+from statecut.dynamics.switching.forecast import HORIZON, Calibration, Forecast, Trial
 from statecut.dynamics.switching.model import SwitchingModel
+from statecut.dynamics.switching.systems import lag_count
 from statecut.kernels.chains.semi_markov import filter_frames
 
 _MOST_FORECAST_CELLS = 10**8
-
-
-class Forecast(NamedTuple):
-    """A row for each frame ahead. `lower` and `upper` hold the central share that was asked for."""
-
-    mean: np.ndarray
-    std: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    probabilities: np.ndarray  # (frames, systems)
+_TRIAL_VALUES, _FEWEST_TRIALS, _TRIAL_PATHS = 1200, 16, 48
 
 
 class LiveFilter:
     """Which system is active now, given the frames so far. `HybridSystem.live()` makes one."""
 
-    def __init__(self, fitted: SwitchingModel, names: list[str] | None) -> None:
-        self._fitted, self._names = fitted, names
+    def __init__(
+        self, fitted: SwitchingModel, names: list[str] | None, calibration: Calibration
+    ) -> None:
+        self._fitted, self._names, self._calibration = fitted, names, calibration
+        self._unseen_for = np.zeros(len(fitted.channels.centre), np.int64)
         self._belief = fitted.automaton.first_belief()
         self._last = np.full((1, len(fitted.channels.centre)), np.nan)
         self._tracker = fitted.filter()
@@ -44,6 +41,10 @@ class LiveFilter:
         )
         if given.several:
             raise ValueError("A live filter follows one sequence, not a list of them.")
+        seen = ~np.isnan(given.arrays[0][::-1])
+        self._unseen_for = np.where(
+            seen.any(axis=0), seen.argmax(axis=0), self._unseen_for + len(seen)
+        )
         joined = np.concatenate([self._last, given.arrays[0]])
         with serial_blas:
             emissions = self._tracker.advance(self._fitted.channels.standardise(joined)[1:])
@@ -56,17 +57,34 @@ class LiveFilter:
         """The frames to come, summarised over `n_paths` simulated futures."""
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
-        shape = check_count("n_paths", n_paths), check_count("n_frames", n_frames)
+        n_paths, n_frames = check_count("n_paths", n_paths), check_count("n_frames", n_frames)
         if n_paths * n_frames * self._last.size > _MOST_FORECAST_CELLS:
             raise ValueError(
                 f"n_paths × n_frames × channels is limited to {_MOST_FORECAST_CELLS:,}: ask for "
                 "fewer paths, or use `sample` for a long sequence."
             )
-        rng, belief = np.random.default_rng(random_state), self._belief
+        paths, labels = self._simulate(n_frames, n_paths, np.random.default_rng(random_state))
+        shares = np.column_stack([(labels == k).mean(axis=0) for k in range(len(self._belief))])
+        return self._calibration.summary(paths, shares, coverage, self._unseen_for)
+
+    def _simulate(
+        self, n_frames: int, n_paths: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        belief = self._belief
         cells = rng.choice(belief.size, n_paths, p=belief.ravel() / belief.sum())
         starts = np.column_stack(np.divmod(cells, belief.shape[1]))
-        past = self._tracker.draw_past(starts[:, 0], rng)
-        paths, labels = self._fitted.run(starts, past, shape[1], rng)
-        lower, upper = np.quantile(paths, [(1 - coverage) / 2, (1 + coverage) / 2], axis=0)
-        shares = np.column_stack([(labels == k).mean(axis=0) for k in range(len(belief))])
-        return Forecast(paths.mean(axis=0), paths.std(axis=0), lower, upper, shares)
+        return self._fitted.run(starts, self._tracker.draw_past(starts[:, 0], rng), n_frames, rng)
+
+
+def forecast_trials(model: SwitchingModel, excerpts: list[np.ndarray]) -> Iterator[Trial]:
+    """Simulated futures from evenly spaced frames of the excerpts, each with the real future."""
+    rng, lags = np.random.default_rng(0), lag_count(model.family.whiteners)
+    wanted = max(_TRIAL_VALUES // len(model.channels.centre), _FEWEST_TRIALS)
+    spacing = max(1, sum(map(len, excerpts)) // wanted)
+    for frames in excerpts:
+        live, seen = LiveFilter(model, None, Calibration()), 0
+        for origin in range(max(2 * lags + 2, spacing // 2), len(frames), spacing):
+            live.extend(frames[seen:origin])
+            seen, future = origin, frames[origin : origin + HORIZON]
+            truth = np.where(live._unseen_for == 0, future, np.nan)
+            yield live._simulate(HORIZON, _TRIAL_PATHS, rng)[0], truth

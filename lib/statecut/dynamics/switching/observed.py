@@ -9,11 +9,11 @@ import numpy as np
 
 from statecut.core.record import Record
 from statecut.core.threads import map_threads
-from statecut.dynamics.linear.generation import hold_over_gaps
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.switching import systems
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
+from statecut.dynamics.switching.interacting import InteractingFilter
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording, interpolated
 from statecut.kernels.dynamics import gaps, observed_frames
@@ -22,6 +22,9 @@ from statecut.kernels.dynamics.rows import layout_of, row_layout
 from statecut.kernels.dynamics.statistics import labelled_statistics, lagged_rows
 
 _POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over its regressors
+_LONGEST_GAP = 1000  # frames that a filter keeps, to carry its uncertainty through
+_RUN_UP = 16  # frames before a gap, which tell the system that led into it
+_LEAST_NOISE = 1e-10
 _ROWS_AT_ONCE = 50_000
 
 
@@ -76,7 +79,7 @@ class ObservedSystems:
         )
 
     def filter(self, automaton: Automaton, weight: float, rounding: np.ndarray) -> "ObservedFilter":
-        return ObservedFilter(self, weight, rounding)
+        return ObservedFilter(self, automaton, weight, rounding)
 
     def bind(
         self, recording: Recording, automaton: Automaton, weight: float, rounding: np.ndarray
@@ -164,24 +167,38 @@ class ObservedEmissions:
 class ObservedFilter:
     """Emissions of frames that arrive in turn."""
 
-    def __init__(self, model: ObservedSystems, weight: float, rounding: np.ndarray) -> None:
+    def __init__(
+        self, model: ObservedSystems, automaton: Automaton, weight: float, rounding: np.ndarray
+    ) -> None:
+        self._automaton = automaton
         self._model, self._weight, self._rounding = model, weight, rounding
         self._lags = systems.lag_count(model.whiteners)
         self._recent = np.full((self._lags, len(model.steps)), np.nan)
-        self._last_known = np.zeros_like(self._recent)
 
     def advance(self, frames: np.ndarray) -> np.ndarray:
-        joined = np.concatenate([self._recent, frames])
+        joined = np.concatenate([self._recent[-self._lags :], frames])
         e_step = ObservedEmissions(
             self._model, Recording(joined, np.array([len(joined)])), self._weight, self._rounding
         )
-        self._recent = joined[-self._lags :].copy()
-        self._last_known = hold_over_gaps(np.concatenate([self._last_known, frames]))[-self._lags :]
+        self._recent = np.concatenate([self._recent, frames[-_LONGEST_GAP:]])[-_LONGEST_GAP:]
         return e_step.log_densities()[0][self._lags :]
 
     def draw_past(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """For each label, the latest frames, oldest first. A missing value is the last known."""
-        return np.broadcast_to(self._last_known, (len(labels), *self._last_known.shape))
+        """For each label, the latest frames, oldest first, with a draw for each missing value."""
+        model, lags, recent = self._model, self._lags, self._recent
+        latest = np.broadcast_to(recent[-lags:], (len(labels), lags, recent.shape[1]))
+        if not np.isnan(latest[0]).any():
+            return latest
+        whole = np.convolve(np.isnan(recent).any(axis=1), np.ones(lags), "valid") == 0
+        start = (
+            whole[: max(0, whole.nonzero()[0].max(initial=0) - _RUN_UP)].nonzero()[0].max(initial=0)
+        )
+        sensors = np.eye(recent.shape[1]), np.maximum(self._rounding, _LEAST_NOISE)
+        bridge = InteractingFilter(model.whiteners, *sensors, self._automaton, self._weight)
+        bridge.restart(recent[start : start + lags])
+        if len(recent) > start + lags:
+            bridge.advance(recent[start + lags :])
+        return np.where(np.isnan(latest), bridge.draw_past(labels, rng), latest)
 
 
 def _past_precisions(statistics: np.ndarray, size: int) -> np.ndarray:
