@@ -6,6 +6,9 @@ channels:
 dependencies:
   - python>=3.11
   - beautifulsoup4>=4.12
+  - edfio>=0.4.10
+  - ezc3d>=1.5.19
+  - h5py>=3.11
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
@@ -30,16 +33,19 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.66
   # for the tests
+  - av>=14
   - dask>=2024.8
   - distributed>=2024.8
   - hmmlearn>=0.3.3
   - hypothesis>=6.100
   - openpyxl>=3.1
   - psutil>=5.9
+  - pyarrow>=16
   - pytest>=8.0
   - pytest-xdist>=3.6
   - statsmodels>=0.14.6
   - pip
   - pip:
       - math-core>=0.9
+      - pillow-heif>=1.8
       - -e .

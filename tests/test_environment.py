@@ -12,7 +12,8 @@ ENVIRONMENT = yaml.safe_load((CHECKOUT / "environment.yml").read_text())
 
 def test_the_same_packages_and_versions_are_listed():
     extras = PROJECT["optional-dependencies"]
-    named = {*PROJECT["dependencies"], *extras["test"], *extras["dask"], *extras["lab"]}
+    needed = (extras[name] for name in ("test", "dask", "parquet", "video", "lab"))
+    named = set(PROJECT["dependencies"]).union(*needed)
     # conda finds the releases that a platform has without a marker.
     wanted = {line for line in named if not line.startswith("statecut[") and ";" not in line}
     *from_conda, from_pip = ENVIRONMENT["dependencies"]

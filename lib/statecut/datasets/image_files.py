@@ -1,6 +1,7 @@
 """Reading a folder of photographs, with a folder for each class."""
 
 import os
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
@@ -8,17 +9,31 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from statecut.core.files import natural_order
 from statecut.core.threads import map_threads
+from statecut.datasets.sequence_files.formats.unread import unread_format
+from statecut.datasets.sequence_files.source import RefusalError
 
 MOST_PIXELS = 2**27  # in one image: above the 108 megapixels of some telephones
 MOST_BYTES = 2**33  # in all the images, once read
 _SYSTEM_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN")
 # Pillow knows these, but they are documents, data or films, or need another program to open.
 _NOT_PHOTOGRAPHS = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF", "ICO", "ICNS", "CUR")
-_PHOTOGRAPHS_NOT_READ = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
+_HEIF_SUFFIXES = {".heic", ".heif", ".hif"}
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
+_NOT_READ = {
+    (".dcm", ".dicom", ".ima"): "DICOM is not read: load it with pydicom, and pass the arrays",
+    (".nii", ".nii.gz"): "NIfTI is not read: load it with nibabel, and pass the arrays",
+    (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"): (
+        "Camera raw files are not read: convert them to JPEG or TIFF"
+    ),
+    (".czi", ".nd2", ".lif", ".jxl"): "This format is not read: convert it to TIFF",
+}
+_SUBFILE_TYPE, _DESCRIPTION = 254, 270  # TIFF tags
+_PREVIEW_OR_MASK = 0b101  # of the subfile type
 
 
 def read_images(
@@ -28,12 +43,24 @@ def read_images(
 
     Images are upright, and (height, width), or (height, width, 3) if any has colour. They come as
     one array if all have one size, and else as a list. Values are bytes, unless a file has more
-    than 8 bits: then all are float32 from 0 to 1. Transparent parts are white.
+    than 8 bits: then all are float32 from 0 to 1. Transparent parts are white. A TIFF of several
+    pages is a volume, of (pages, height, width).
 
     Parameters
     ----------
     grey : True or False forces grey or colour.
     longest_side : larger images are reduced to this as they are read, which is far quicker.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> for name in ("ada", "ben"):
+    ...     Path("people", name).mkdir(parents=True)
+    ...     Image.new("L", (30, 40)).save(f"people/{name}/1.png")
+    >>> images, labels = read_images("people")
+    >>> images.shape, labels.tolist()
+    ((2, 40, 30), ['ada', 'ben'])
     """
     paths, labels = list_images(folder)
     return load_images(paths, grey=grey, longest_side=longest_side), labels
@@ -53,14 +80,15 @@ def list_images(
         raise kind(f"There is no folder {folder}. Give a folder with a folder for each class.")
     files = sorted(_visible_files(root, set()), key=natural_order)
     paths = [path for path in files if path.suffix.lower() in _image_suffixes()]
-    unread = [path for path in files if path.suffix.lower() in _PHOTOGRAPHS_NOT_READ]
-    if unread := [path for path in unread if path.suffix.lower() not in _image_suffixes()]:
+    if not paths:
+        raise ValueError(f"{folder} holds no images that can be read.{_way_on(files)}")
+    if any(path.parent != root for path in paths):
+        _check_classes(root, files, paths, unlabelled)
+    if unread := [file for file in files if _why_unread(file)]:
         warnings.warn(
-            f"{len(unread)} files such as {unread[0]} are passed over. Convert them to JPEG.",
+            f"{len(unread)} files such as {unread[0]} are passed over. {_why_unread(unread[0])}.",
             stacklevel=2,
         )
-    if not paths:
-        raise ValueError(f"{folder} holds no images.")
     loose = [path.name for path in paths if path.parent == root]
     if 0 < len(loose) < len(paths) and not unlabelled:
         warnings.warn(
@@ -80,37 +108,89 @@ def load_images(
     """The files as `read_images` gives them."""
     if longest_side is not None and longest_side < 1:
         raise ValueError(f"longest_side must be at least 1, not {longest_side}.")
-    images: list[np.ndarray] = []
+    stacks: list[np.ndarray] = []  # each of (pages, height, width), with colours last
     size = 0
     for first in range(0, len(paths), 32):
         batch = map_threads(lambda path: _load(path, grey, longest_side), paths[first : first + 32])
-        images += batch
+        stacks += batch
         size += sum(image.nbytes for image in batch)
-        expected = size * len(paths) // len(images)
+        expected = size * len(paths) // len(stacks)
         if expected > MOST_BYTES:
             raise ValueError(
                 f"The {len(paths):,} images would take about {expected / 2**30:.0f} GiB, past the "
                 f"limit of {MOST_BYTES >> 30} GiB. Reduce them as they are read: longest_side=256."
             )
-    if any(image.dtype != np.uint8 for image in images):
-        images = [x / np.float32(255) if x.dtype == np.uint8 else x for x in images]
-    if grey is False or any(image.ndim == 3 for image in images):
-        images = [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
+    kinds = {len(stack) > 1: path for stack, path in zip(stacks, paths, strict=True)}
+    if len(kinds) > 1:
+        raise ValueError(
+            f"{kinds[True]} is a stack of pages, but {kinds[False]} is one image. "
+            "Save each page to a file of its own, or keep volumes and images apart."
+        )
+    images = [stack if len(stack) > 1 else stack[0] for stack in _alike(stacks, grey is False)]
     return np.stack(images) if len({image.shape for image in images}) == 1 else images
+
+
+def _alike(stacks: list[np.ndarray], coloured: bool) -> list[np.ndarray]:
+    """All get the depth of the deepest, and colour if any has it."""
+    if any(stack.dtype != np.uint8 for stack in stacks):
+        stacks = [x / np.float32(255) if x.dtype == np.uint8 else x for x in stacks]
+    if coloured or any(stack.ndim == 4 for stack in stacks):
+        stacks = [x if x.ndim == 4 else np.stack([x] * 3, axis=-1) for x in stacks]
+    return stacks
+
+
+def _check_classes(root: Path, files: list[Path], paths: list[Path], unlabelled: bool) -> None:
+    """A class that is lost would have its images taken for another's."""
+    read = {path.relative_to(root).parts[0] for path in paths}
+    for folder in sorted(own for own in root.iterdir() if own.is_dir() and _is_visible(own.name)):
+        if folder.name not in read:
+            inside = [file for file in files if file.is_relative_to(folder)]
+            message = f"The class folder {folder} holds no image that can be read.{_way_on(inside)}"
+            if inside and not unlabelled:
+                raise ValueError(f"{message} If it is no class, move it elsewhere.")
+            warnings.warn(message, stacklevel=3)
+
+
+def _why_unread(file: Path) -> str | None:
+    return next((why for ends, why in _NOT_READ.items() if file.name.lower().endswith(ends)), None)
+
+
+def _way_on(files: list[Path]) -> str:
+    """What the files are, if they are images that are not read. DICOM needs no suffix."""
+    for file in files[:100]:
+        if why := _why_unread(file):
+            return f" It has {file.name}. {why}."
+        if file.is_file():
+            with open(file, "rb") as stream:
+                found = unread_format(stream.read(400))
+            if found and found[0] in ("a DICOM file", "a NIfTI file"):
+                return f" {file.name} is {found[0]}, which is not read. {found[1]}."
+    return f" It has {files[0].name}." if files else ""
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+
+
+@cache
+def _enable_heif() -> None:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
 
 
 @cache
 def _image_suffixes() -> set[str]:
     formats = Image.registered_extensions().items()
     known = {suffix for suffix, name in formats if name in Image.OPEN}
-    return known - {suffix for suffix, name in formats if name in _NOT_PHOTOGRAPHS}
+    return _HEIF_SUFFIXES | known - {suffix for suffix, name in formats if name in _NOT_PHOTOGRAPHS}
 
 
 def _visible_files(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in ancestors:  # a link to a folder above
         return
     for entry in os.scandir(folder):
-        if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
+        if _is_visible(entry.name):
             if entry.is_dir():
                 yield from _visible_files(Path(entry), ancestors | {real})
             else:
@@ -118,18 +198,51 @@ def _visible_files(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
 
 
 def _load(path: Path, grey: bool | None, longest_side: int | None) -> np.ndarray:
+    """The file's pages, of which all but a TIFF have one."""
     try:
         # Given a name, Pillow maps the file into memory, and then garbles a rotated TIFF.
-        with open(path, "rb") as file, Image.open(file) as image:
-            if image.width * image.height > MOST_PIXELS:
-                raise Image.DecompressionBombError
-            return _pixels(image, grey, longest_side)
+        with open(path, "rb") as file:
+            if file.peek(12)[4:12].startswith(_HEIF_BRANDS):
+                _enable_heif()
+            with Image.open(file) as image:
+                pages = [_pixels(page, grey, longest_side)[None] for page in _pages(image)]
     except Image.DecompressionBombError:
         raise ValueError(f"{path} has more than the limit of {MOST_PIXELS:,} pixels.") from None
+    except RefusalError as error:
+        raise ValueError(f"{path} {error}") from None
     except UnidentifiedImageError:
-        raise ValueError(f"{path} is damaged, or is not an image.") from None
+        way_on = _way_on([path])
+        cause = (
+            f"cannot be read.{way_on}"
+            if "not read" in way_on
+            else "is damaged, or is not an image."
+        )
+        raise ValueError(f"{path} {cause}") from None
     except Exception as error:  # each of Pillow's decoders has errors of its own
         raise ValueError(f"{path} is damaged, or cannot be read ({error}).") from error
+    return pages[0] if len(pages) == 1 else np.concatenate(_alike(pages, coloured=False))
+
+
+def _pages(image: Image.Image) -> Iterator[Image.Image]:
+    sizes = {0: image.size}
+    if isinstance(image, TiffImageFile) and image.is_animated:
+        about = str(image.tag_v2.get(_DESCRIPTION, ""))
+        sizes = {
+            image.tell(): image.size
+            for _ in ImageSequence.Iterator(image)
+            if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _PREVIEW_OR_MASK
+        } or sizes
+        channels = re.search(r'\bchannels=(\d+)|SizeC="(\d+)"', about)  # ImageJ's and OME's
+        if channels and 1 < int(channels[1] or channels[2]) < len(sizes) and image.mode != "RGB":
+            raise RefusalError("has pages for both channels and depth. Save each channel apart.")
+        if len(set(sizes.values())) > 1:
+            raise RefusalError("has pages of different sizes. Save each to a file of its own.")
+    if sum(width * height for width, height in sizes.values()) > MOST_PIXELS:
+        raise Image.DecompressionBombError
+    for page in sizes:
+        if isinstance(image, TiffImageFile):
+            image.seek(page)
+        yield image.copy() if len(sizes) > 1 else image
 
 
 def _pixels(image: Image.Image, grey: bool | None, longest_side: int | None) -> np.ndarray:

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from statecut import read_sequence
-from statecut.datasets import sequence_files
-from statecut.datasets.sequence_files import read_recording
+from statecut.datasets.sequence_files import read_recording, source
 from statecut.datasets.sequence_files.times import frame_rate
 
 VALUES = np.random.default_rng(0).normal(scale=50, size=(24, 3)).round(4)
@@ -162,7 +161,6 @@ ROWS = "1.5,2.5\n" * 700
         (f"a,b\n{ROWS}1,2,3\n{ROWS}", "line 702 has 3 fields"),
         (f"a,b\n1.5,oops\n{ROWS}", "line 2, column 'b'"),
         (f'a,b\n{ROWS}1,"2\n{ROWS}', "line 702 opens a quotation"),
-        (f"a,b\n{ROWS}1,inf\n", "line 702, column 'b': 'inf' is infinite"),
         (f"a,b\n{ROWS}\0\0\0", "line 702 has a null byte"),
         ("a,b\n1.5 mm,2\n2.5 mm,3\n", "line 2, column 'a'"),
         ("a\tb\n1,234\t2\n5,678\t3\n", "line 2.*decimals or thousands"),
@@ -364,6 +362,6 @@ def test_a_damaged_binary_file_is_named(write, name):
 def test_files_past_the_limits_are_refused(write, monkeypatch):
     with pytest.raises(ValueError, match="more than 20,000 columns"):
         read_sequence(write("1.5," * 20_001))
-    monkeypatch.setattr(sequence_files, "MOST_BYTES", 10)
+    monkeypatch.setattr(source, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="past the limit"):
         read_sequence(write(ROWS))

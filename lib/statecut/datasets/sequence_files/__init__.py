@@ -1,22 +1,22 @@
-"""Reading a recording from a tracker's or a spreadsheet's file."""
+"""Reading a recording from the file of a tracker, a motion capture system or a sensor.
 
-import codecs
+A format's reader (`formats/`) gives a `Table`, and `to_recording` puts its signal on its clock.
+"""
+
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from bs4 import UnicodeDammit
 
-from statecut.datasets.sequence_files.binary import MOST_BYTES, read_arrays, read_workbook
+from statecut.datasets.sequence_files.formats.choice import read_table
+from statecut.datasets.sequence_files.gaps import parts
 from statecut.datasets.sequence_files.recording import Recording, to_recording
-from statecut.datasets.sequence_files.table import Table
-from statecut.datasets.sequence_files.text import read_text_table
+from statecut.datasets.sequence_files.source import open_source
+from statecut.datasets.sequence_files.table import Request
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab", *WORKBOOK_SUFFIXES, *ARRAY_SUFFIXES)
+__all__ = ["parts", "read_recording", "read_sequence"]
 
 
 def read_sequence(
@@ -25,10 +25,25 @@ def read_sequence(
     label: str | int | None = None,
     **options: Any,
 ) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
-    """A file's signal, as (frames, channels), with time as its index and NaN for what is missing.
+    """A file's multivariate time series, as a DataFrame of (frames, channels).
 
-    Frame, time, confidence and label columns are left out. With `label`, the name of a column,
-    the result is (signal, labels). `read_recording` has the options, and tells what was left out.
+    Its index is the file's clock, and what was lost or skipped is NaN. Clocks, counters,
+    confidences and labels are no channels. `attrs` holds what the file knows of `frame_rate`,
+    `bodies`, `units` and `breaks`. With `label`, a column's name, the result is (signal, labels).
+
+    See Also
+    --------
+    read_recording : has the options, and tells what was left out.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("walk.csv").write_text("time,knee (deg)\\n0,12\\n0.02,14\\n0.06,19\\n0.08,20\\n")
+    >>> signal = read_sequence("walk.csv")
+    >>> signal["knee (deg)"].tolist()
+    [12.0, 14.0, nan, 19.0, 20.0]
+    >>> signal.attrs
+    {'frame_rate': 50.0, 'units': {'knee (deg)': 'deg'}}
     """
     recording = read_recording(path, columns, label, **options)
     return recording.signal if recording.labels is None else (recording.signal, recording.labels)
@@ -45,56 +60,37 @@ def read_recording(
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> Recording:
-    """Read a text table, a spreadsheet, or a NumPy or MATLAB file. docs/data.md has the rules.
+    """A file's `signal` and `labels`, with the columns `left_out` and `notes` on the reading.
+
+    The file's content decides its format. docs/data.md has the formats and the rules.
 
     Parameters
     ----------
     columns : names, or patterns such as "nose_*". A column named in full is always taken.
     label : the column of known labels.
     min_confidence : a point or frame with less becomes missing. 0.6 is DeepLabCut's own cut-off.
-    part : the sheet or the variable, where a file has several.
+    part : the sheet, variable, section or video, where a file has several.
     transposed : whether an array's frames run along its columns.
     decimal : "." or ",", where the file leaves it open.
     encoding : of a text file that is neither Unicode nor Western European.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("nose.csv").write_text("frame,x,y,confidence\\n0,1.5,2,0.9\\n1,7,9,0.1\\n")
+    >>> read_recording("nose.csv").left_out
+    {'frame': 'frame number', 'confidence': 'confidence'}
     """
-    file = Path(path).expanduser()
-    if file.is_dir():
-        raise IsADirectoryError(f"{path} is a folder. Give one file of it.")
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be "." or ",", not {decimal!r}.')
     if not 0 <= min_confidence <= 1:
         raise ValueError(f"min_confidence must be from 0 to 1, not {min_confidence!r}.")
     wanted = [columns] if isinstance(columns, str | int) else columns
-    label = None if label is None else str(label)
+    names = None if wanted is None else [str(name) for name in wanted]
+    label, part = (None if option is None else str(option) for option in (label, part))
+    request = Request(names, label, part, transposed, decimal, encoding)
     try:
-        table = _read_table(file, label, part, transposed, decimal, encoding)
-        names = None if wanted is None else [str(name) for name in wanted]
-        return to_recording(table, names, label, min_confidence)
+        table = read_table(open_source(Path(path).expanduser()), request)
+        return to_recording(table, request, min_confidence)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def _read_table(
-    file: Path,
-    label: str | None,
-    part: str | None,
-    transposed: bool,
-    decimal: str | None,
-    encoding: str | None,
-) -> Table:
-    size, suffix = file.stat().st_size, file.suffix.lower()
-    if size > MOST_BYTES:
-        raise ValueError(f"it has {size:,} bytes, past the limit of {MOST_BYTES:,}. Split it.")
-    if size == 0 and file.is_file():
-        raise ValueError("it is empty.")
-    if suffix in (".h5", ".hdf5"):
-        raise ValueError("HDF5 is not read. Have the tracker write CSV (save_as_csv=True).")
-    if suffix in ARRAY_SUFFIXES:
-        return read_arrays(file, part, transposed)
-    if transposed:
-        raise ValueError("only NumPy and MATLAB arrays can be `transposed`. A row is one frame.")
-    if suffix in WORKBOOK_SUFFIXES:
-        return read_workbook(file, part, decimal, label)
-    stated = [codecs.lookup(encoding).name] if encoding else []
-    text = UnicodeDammit(file.read_bytes(), stated, user_encodings=["utf-8", "cp1252", "latin-1"])
-    return read_text_table(text.unicode_markup or "", decimal, label)

@@ -1,19 +1,22 @@
-"""Finding the header and the first row of data among a file's opening rows."""
+"""Guessing the header and the first row of data, in text that no format's reader claims."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate
 
 from statecut.datasets.sequence_files.numbers import cell_kind
-from statecut.datasets.sequence_files.roles import names_a_role
+from statecut.datasets.sequence_files.roles import UNIT, names_a_role
+from statecut.datasets.sequence_files.table import Table
+from statecut.datasets.sequence_files.text import Row, Text
 
-Row = list[str]
-
-_UNIT = re.compile(
-    r"[(\[](?![\d.,]{2,}).*[)\]]|\W*|1|(?:[mµμuckn]?(?:m|s|g|v|a|n|hz|pa)|secs?|seconds?|min|h|px|pixels?|deg"
-    r"|degrees?|rad|°[cf]|a\.?u\.?|units?|frames?)[²³]?(?:/\S+)?",
+_UNIT = re.compile(rf"[(\[](?![\d.,]{{2,}}).*[)\]]|\W*|1|{UNIT.pattern}", re.IGNORECASE)
+_STATED_RATE = re.compile(
+    r"(?:(?:frame|sampl\w+|update)[ _]?(?:rate|frequency)|fps)(?: ?[(\[](?:hz|fps)[)\]])?[\s:=]+"
+    r"(\d+(?:[.,]\d{1,2}|\.\d+)?) ?(?:hz|fps)?\s*$",
     re.IGNORECASE,
 )
+_LEAST_ROWS_OF_A_TABLE = 10
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,29 @@ class Layout:
     width: int
     names: list[str] | None
     numeric: list[int]  # the columns that mostly hold numbers
+    units: Row | None = None
+
+
+def guess_table(text: Text) -> Table:
+    layout = find_layout(text.rows, text.numbers, spaced=text.separator == " ")
+    _refuse_earlier_table(text, layout.header_row)
+    names = layout.names or [str(k) for k in range(layout.width)]
+    table = text.table(layout.first_row, names, layout.numeric)
+    table.named = layout.names is not None
+    units = zip(table.cells, layout.units or (), strict=False)
+    table.units = {name: unit.strip("()[] ") for name, unit in units if re.search(r"\w|[°%]", unit)}
+    if layout.header_row:
+        line = text.numbers[layout.header_row]
+        table.notes.insert(0, f"The text above line {line} is not part of the table.")
+    titles = (" ".join(row)[-200:] for row in text.rows[: layout.header_row])
+    if rate := next(filter(None, map(_STATED_RATE.search, titles)), None):
+        table.frame_rate = float(rate[1].replace(",", ".")) or None
+    return table
+
+
+def filled_rightwards(row: Row) -> Row:
+    """A merged cell fills only its first column."""
+    return list(accumulate(row, lambda earlier, cell: cell or earlier))
 
 
 def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
@@ -56,7 +82,7 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
         for row in range(len(rows))
         if 2 * count(row, "number") > len(numeric) and not count(row, "text")
     )
-    plain = next((row for row in plain_rows if not _above_coords(rows, row)), len(rows) - 1)
+    plain = next(plain_rows, len(rows) - 1)
     has_header = any(len(rows[row]) >= width and all(rows[row][1:]) for row in range(plain))
     if not has_header and _numbers_the_columns(rows[plain], rows[plain + 1 :]):
         return Layout(plain + 1, plain, width, None, numeric)
@@ -75,10 +101,11 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
         first += 1
     while last > 0 and _is_remark(rows[last], width):
         last -= 1
+    units = None
     if last > 0 and all(map(_UNIT.fullmatch, rows[last])):
         above = rows[last - 1]
         if len(above) == len(rows[last]) and is_header(last - 1) and all(above[1:-1]):
-            last -= 1
+            units, last = rows[last], last - 1
     if last < 0 or not (is_header(last) or rows[last][0] == "#"):
         return Layout(first, first, width, None, numeric)
     top, names = _names(rows, last)
@@ -91,19 +118,7 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
                 f"but line {lines[plain]} has {len(rows[plain])} fields."
             )
         return Layout(first, first, width, None, numeric)
-    return Layout(first, top, width, (names + [""] * width)[:width], numeric)
-
-
-def _coords_column(row: Row) -> int | None:
-    """Where DeepLabCut's last header row has its caption, over the frame numbers."""
-    cells = [cell.lower() for cell in row]
-    is_moved = set(cells) - {"x", "y", "z", ""} == {"coords", "likelihood"}
-    return cells.index("coords") if cells[0] == "coords" or is_moved else None
-
-
-def _above_coords(rows: list[Row], row: int) -> bool:
-    """DeepLabCut's body parts and animals may be called 1, 2, 3."""
-    return any(_coords_column(later) is not None for later in rows[row + 1 : row + 3])
+    return Layout(first, top, width, (names + [""] * width)[:width], numeric, units)
 
 
 def _numbers_the_columns(row: Row, later: list[Row]) -> bool:
@@ -131,21 +146,28 @@ def _is_prose(row: Row) -> bool:
 
 
 def _names(rows: list[Row], last: int) -> tuple[int, list[str]]:
-    """Rows above the header join it while names repeat, or as DeepLabCut writes them."""
+    """Rows above the header join it while names repeat."""
     names = [re.sub(r"^[#%] +|^#(?=[^\W\d])", "", rows[last][0]), *rows[last][1:]]
-    counter = _coords_column(names)
     top = last
     while top > 0 and len(rows[top - 1]) >= len(names) and not any(rows[top - 1][len(names) :]):
         above = rows[top - 1][: len(names)]
-        if counter is not None and above[counter].lower() == "scorer":
-            top -= 1
-            break
         repeats = len({name for name in names if name}) < sum(map(bool, names))
-        if not (counter is not None or repeats and sum(map(bool, above)) > 1):
+        if not (repeats and sum(map(bool, above)) > 1):
             break
-        group = ""
-        for k, cell in enumerate(above):
-            group = cell or group  # a merged cell fills only its first column
-            names[k] = "_".join(filter(None, (group, names[k])))
+        groups = filled_rightwards(above)
+        names = ["_".join(filter(None, pair)) for pair in zip(groups, names, strict=True)]
         top -= 1
-    return top, ["frame" if k == counter else name for k, name in enumerate(names)]
+    return top, names
+
+
+def _refuse_earlier_table(text: Text, header_row: int) -> None:
+    """What lies above the header is passed over as a title, which a table is not."""
+    run = 0
+    for number, row in zip(text.numbers, text.rows[:header_row], strict=False):
+        kinds = [cell_kind(cell) for cell in row]
+        run = run + 1 if kinds.count("number") > max(1, kinds.count("text")) else 0
+        if run == _LEAST_ROWS_OF_A_TABLE:
+            raise ValueError(
+                f"line {number} is in one table of numbers, and line {text.numbers[header_row]} "
+                "starts another. Save each to a file of its own."
+            )

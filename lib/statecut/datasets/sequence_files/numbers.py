@@ -62,9 +62,13 @@ def to_numbers(column: pd.Series, decimal: str | None) -> np.ndarray | None:
         values = np.array([*parsed, np.nan], dtype=float)[codes]
     else:
         return None
-    if np.isinf(values).any():
-        raise _flaw(column, int(np.isinf(values).argmax()), "is infinite")
     return values
+
+
+def to_number(cell: str) -> float | None:
+    """A lone number, such as a rate in a header. A comma in it marks decimals."""
+    number = _parse(cell, decimal_mark([cell]) or ("," if "," in cell else "."))
+    return number if number is not None and np.isfinite(number) else None
 
 
 def _other(mark: str) -> str:

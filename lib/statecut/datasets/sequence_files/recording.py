@@ -1,31 +1,21 @@
-"""From a table's columns to a recording: the signal, its times, and what was left out."""
+"""From a table to a recording: the signal on its clock, its labels, and what was left out."""
 
 import re
 import warnings
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statecut.datasets.sequence_files.individuals import individuals, side_by_side
-from statecut.datasets.sequence_files.numbers import MISSING, to_numbers
-from statecut.datasets.sequence_files.roles import (
-    MOST_CONFIDENCE,
-    Role,
-    folded,
-    is_clock,
-    names_a_channel,
-    role_of,
-    subject_of,
-    words_of,
-)
-from statecut.datasets.sequence_files.table import Table
-from statecut.datasets.sequence_files.times import time_index
-
-_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "wahr": 1.0, "falsch": 0.0}
+from statecut.datasets.sequence_files.columns import one_column, sort_columns
+from statecut.datasets.sequence_files.gaps import timeline
+from statecut.datasets.sequence_files.individuals import find_individuals, side_by_side
+from statecut.datasets.sequence_files.numbers import MISSING
+from statecut.datasets.sequence_files.roles import unit_of
+from statecut.datasets.sequence_files.source import check_size
+from statecut.datasets.sequence_files.table import Bodies, Request, Table
+from statecut.datasets.sequence_files.times import Clocks, find_clocks, frame_rate
 
 
 @dataclass(frozen=True)
@@ -36,147 +26,93 @@ class Recording:
     notes: list[str]
 
 
-def to_recording(
-    table: Table, columns: Sequence[str] | None, label: str | None, min_confidence: float
-) -> Recording:
-    cells, notes = table.cells, list(table.notes)
-    label = None if label is None else _one_column(label, list(cells))
-    asked, by_name = _select(columns, list(cells))
-    values = {
-        name: _values(cells[name], table.decimal, must_be_sound=name in asked)
-        for name in cells
-        if name != label
-    }
-    roles = _roles(values, table.named)
-    left_out: dict[str, str] = {}
-    for name, numbers in values.items():
-        if name in by_name and numbers is None:
-            raise ValueError(f"the column {name!r} holds text, not numbers.")
-        if name not in by_name and (reason := _why_not(cells[name], numbers, roles[name])):
-            left_out[name] = reason
-        elif name not in asked:
-            left_out[name] = "not asked for"
-    signal = {n: np.asarray(values[n]) for n in asked if n in values and n not in left_out}
-    if not signal:
-        raise ValueError(f"it has no column of signal, only {_listed(left_out)}.")
+def to_recording(table: Table, request: Request, min_confidence: float) -> Recording:
+    label = None if request.label is None else one_column(request.label, list(table.cells))
+    columns = sort_columns(table, request.columns, label, min_confidence)
+    cells, signal, notes = table.cells, columns.signal, table.notes + columns.notes
+    clocks = find_clocks(cells, columns.values, columns.roles)
+    if blank := _blank_rows(table, not {"time", "frame number"}.isdisjoint(columns.roles.values())):
+        rows = np.flatnonzero(~cells.index.isin(blank))
+        cells, clocks = cells.iloc[rows], clocks.take(rows)
+        signal = {name: own[rows] for name, own in signal.items()}
+    labels = None if label is None else _labels(cells[label])
+    units = {name: table.units.get(name) or unit_of(name)[1] for name in signal}
+    bodies = table.bodies
 
-    doubts = {
-        name: _doubted(cells[name], values[name], role, min_confidence)
-        for name, role in roles.items()
-        if role in ("confidence", "validity flag")
-    }
-    notes += _blank_doubted(signal, doubts, roles)
-    frame = pd.DataFrame(signal, cells.index)
-    clocks = [name for name, role in roles.items() if role in ("time", "frame number")]
-    if blank := _blank_rows(table, has_clock=bool(clocks)):
-        kept = ~cells.index.isin(blank)
-        cells, frame = cells[kept], frame[kept]
-        values = {name: None if own is None else own[kept] for name, own in values.items()}
-    frame.index = time_index(cells, values, roles, notes)
-    labels = None if label is None else _labels(cells[label]).set_axis(frame.index)
-
-    if (who := individuals(cells, frame.index)) is not None:
-        frame, labels = side_by_side(frame, labels, who)
-        notes.append(f"Each {who.name!r} gets columns of its own.")
+    moments = clocks.index if clocks.frames is None else clocks.frames
+    if table.individual:
+        who = [table.individual]
     else:
-        _warn_of_disorder(frame.index, cells.index)
+        others = cells.drop(columns=[label] if label else [])
+        who = find_individuals(others, moments, has_points=bool(columns.points))
+    if who:
+        stated = {point: own for body in bodies.values() for point, own in body.items()}
+        wide = side_by_side(signal, moments, cells[who], stated or columns.points)
+        if labels is not None:
+            labels = labels.groupby(np.asarray(moments)).first()
+        signal, clocks, bodies = wide.signal, clocks.take(wide.rows), wide.bodies
+        units = {name: units[source] for name, source in wide.sources.items()}
+        notes.append(f"Each {' and '.join(map(repr, who))} gets columns of its own.")
+        if unassigned := int(cells[who].isna().any(axis=1).sum()):
+            notes.append(f"{unassigned:,} rows with no {who[0]!r} are left out.")
+    else:
+        _warn_of_disorder(clocks.index, cells.index)
+
+    frame, labels = _on_the_clock(signal, labels, clocks, table, notes)
     if not table.named:
         frame.columns = pd.RangeIndex(frame.shape[1])
-    return Recording(frame, labels, left_out, notes)
+    frame.attrs |= facts(frame.columns, bodies, units)
+    return Recording(frame, labels, columns.left_out, notes)
 
 
-def _listed(names: Sequence[str] | dict[str, str]) -> str:
-    return ", ".join(map(repr, list(names)[:40])) + (", ..." if len(names) > 40 else "")
+def facts(channels: pd.Index, bodies: Bodies, units: dict[str, str]) -> dict[str, Any]:
+    """The bodies and units that are known of these channels."""
+    kept = set(channels)
+    whole = {
+        body: {point: names for point, names in points.items() if kept.issuperset(names)}
+        for body, points in bodies.items()
+    }
+    known = {
+        "bodies": {body: points for body, points in whole.items() if points},
+        "units": {name: unit for name, unit in units.items() if unit and name in kept},
+    }
+    return {name: fact for name, fact in known.items() if fact}
 
 
-def _one_column(wanted: str, names: list[str]) -> str:
-    matches = [wanted] if wanted in names else [n for n in names if folded(n) == folded(wanted)]
-    if not matches:
-        raise ValueError(f"it has no column {wanted!r}. Its columns are {_listed(names)}.")
-    return matches[0]
-
-
-def _select(columns: Sequence[str] | None, names: list[str]) -> tuple[dict[str, None], set[str]]:
-    """The columns asked for, in order, and those among them that were named in full."""
-    asked, by_name, known = [], set(), set(names)
-    for wanted in columns or ():
-        matches = [] if wanted in known else [name for name in names if fnmatchcase(name, wanted)]
-        if not matches:
-            matches = [wanted if wanted in known else _one_column(wanted, names)]
-            by_name.add(matches[0])
-        asked += matches
-    return dict.fromkeys(asked or names), by_name
-
-
-def _values(column: pd.Series, decimal: str | None, must_be_sound: bool) -> np.ndarray | None:
-    """A flaw matters only in a column that was asked for, and that is not a label."""
-    try:
-        return to_numbers(column, decimal)
-    except ValueError:
-        if must_be_sound and role_of(str(column.name), None, set()) != "label":
-            raise
-        return None
-
-
-def _roles(values: dict[str, np.ndarray | None], named: bool) -> dict[str, Role]:
-    words = [words_of(name) for name in values]
-    points = {tuple(word for word in own if word != "x") for own in words if "x" in own}
-    roles = {name: role_of(name, numbers, points) for name, numbers in values.items()}
-    # A table may open with a frame number and a time, under names that we do not know or none.
-    signal = [name for name, own in values.items() if roles[name] == "signal" and own is not None]
-    clocks = [name for name in signal[:3] if is_clock(np.asarray(values[name]))]
-    if clocks == signal[: len(clocks)] and len(clocks) < len(signal[:3]):
-        for name in clocks:
-            times = np.asarray(values[name])
-            counts = times[0] in (0, 1) and (np.diff(times) == 1).all()
-            if not (named and names_a_channel(name)):
-                roles[name] = "frame number" if counts else "time"
-    return roles
-
-
-def _truth(column: pd.Series) -> np.ndarray | None:
-    """True and false as 1 and 0, or None if the column holds anything else."""
-    codes, distinct = pd.factorize(column)
-    truths = [_TRUTH.get(str(cell).strip().lower()) for cell in distinct[:20]]
-    return None if None in truths else np.array([*truths, np.nan])[codes]
-
-
-def _why_not(column: pd.Series, numbers: np.ndarray | None, role: Role) -> str | None:
-    if numbers is not None and np.isnan(numbers).all():
-        return "empty"
-    if role != "signal":
-        return role
-    return None if numbers is not None else "text" if _truth(column) is None else "true or false"
-
-
-def _doubted(
-    column: pd.Series, numbers: np.ndarray | None, role: Role, min_confidence: float
-) -> np.ndarray:
-    numbers = _truth(column) if numbers is None else numbers
-    if (
-        numbers is None or (numbers > MOST_CONFIDENCE).any()
-    ):  # not a share, so the threshold means nothing
-        return np.zeros(len(column), dtype=bool)
-    return numbers < min_confidence if role == "confidence" else numbers == 0
-
-
-def _blank_doubted(
-    signal: dict[str, np.ndarray], doubts: dict[str, np.ndarray], roles: dict[str, Role]
-) -> list[str]:
-    """nose_likelihood judges nose_x and nose_y; a bare `confidence` or `success` the frame."""
-    judged = defaultdict(list)
-    for name in signal:
-        words = words_of(name)
-        # The name with at most one word less, so that nose_likelihood leaves nose_tip_x alone.
-        for subject in {(), *(tuple(words[:k] + words[k + 1 :]) for k in range(len(words) + 1))}:
-            judged[subject].append(name)
-    lost = 0
-    for judge, doubted in doubts.items():
-        for name in judged[tuple(subject_of(judge, roles[judge]))] if doubted.any() else ():
-            lost += int((doubted & ~np.isnan(signal[name])).sum())
-            signal[name] = np.where(doubted, np.nan, signal[name])
-    note = f"{lost:,} values are taken as missing, since tracking failed or was unsure of them."
-    return [note] if lost else []
+def _on_the_clock(
+    signal: dict[str, np.ndarray],
+    labels: pd.Series | None,
+    clocks: Clocks,
+    table: Table,
+    notes: list[str],
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    """With a row of missing values for each frame that the file leaves out."""
+    index, breaks = clocks.index, []
+    rate = frame_rate(index, table.units.get(str(index.name), ""))
+    # A rate in a title may be the camera's, where the rows are fewer.
+    if table.frame_rate and (rate is None or abs(table.frame_rate / rate - 1) < 0.05):
+        rate = table.frame_rate
+    places: Any = slice(None)
+    if (skipped := clocks.skipped(has_stated_rate=bool(table.frame_rate))).any():
+        whole = timeline(index, skipped)
+        if added := len(whole.index) - len(index) - len(whole.breaks):
+            notes.append(f"{added:,} frames have no row, and are taken as missing.")
+        if whole.breaks:
+            notes.append(
+                f"Long breaks part it in {len(whole.breaks) + 1:,}: the second part starts at "
+                f"{index.name} {whole.breaks[0]}."
+            )
+        index, places, breaks = whole.index, whole.places, whole.breaks
+        check_size(8 * len(index) * len(signal))
+        if labels is not None:
+            labels = labels.astype("Int64") if labels.dtype.kind in "iu" else labels
+            labels = labels.set_axis(places).reindex(range(len(index)))
+    matrix = np.full((len(signal), len(index)), np.nan)
+    for row, values in zip(matrix, signal.values(), strict=True):
+        row[places] = values
+    frame = pd.DataFrame(matrix.T, index, list(signal), copy=False)
+    frame.attrs = {name: fact for name, fact in (("frame_rate", rate), ("breaks", breaks)) if fact}
+    return frame, None if labels is None else labels.set_axis(index)
 
 
 def _blank_rows(table: Table, has_clock: bool) -> list[int]:

@@ -1,85 +1,77 @@
-"""Tables in text. The opening rows decide the separator and the header; pandas reads the rest."""
+"""Tables in text. The opening rows decide the separator; pandas reads the rows of numbers."""
 
 import csv
 import io
 import re
-import warnings
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from statecut.datasets.sequence_files.layout import Layout, Row, find_layout
+from statecut.datasets.sequence_files.lines import Lines
 from statecut.datasets.sequence_files.numbers import MISSING, cell_kind, decimal_mark
 from statecut.datasets.sequence_files.roles import folded
-from statecut.datasets.sequence_files.table import Table
+from statecut.datasets.sequence_files.table import Request, Table, check_width, distinct
 
-MOST_COLUMNS = 20_000
+Row = list[str]
+
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on equal evidence, the earlier one
 _OPENING_ROWS = 600
 _OPENING_CHARACTERS = 40_000
+_BYTES_FOR_A_THREAD = 2**22
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|min|max|s\.?t?d\.?|count", re.I)
 
 
-def read_text_table(
-    text: str, decimal: str | None, label: str | None, separator: str | None = None
-) -> Table:
-    """The column named `label` stays text, so that 007 and NA can be labels."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} has a null byte: the file is damaged, or is not text.")
-    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-    separator = separator or _find_separator(_opening(lines))
-    if '"' in text:
-        _join_quoted_breaks(lines, separator)
-    opening = {number: _split(line, separator) for number, line in _opening(lines).items()}
-    opening = {number: row for number, row in opening.items() if any(row)}
-    numbers, rows = list(opening), list(opening.values())
-    if max(map(len, rows), default=0) > MOST_COLUMNS:
-        raise ValueError(f"it has more than {MOST_COLUMNS:,} columns. A row must be one frame.")
-    layout = find_layout(rows, numbers, spaced=separator == " ")
-    if layout.first_row == len(rows):
-        raise ValueError("it has a header, but no rows of numbers.")
+class Text:
+    """A text's lines, with the opening ones split into cells for a reader to find its header in."""
 
-    notes = []
-    if layout.header_row:
-        notes.append(f"The text above line {numbers[layout.header_row]} is not part of the table.")
-    for number in range(1, numbers[layout.first_row] if layout.first_row else 0):
-        lines.pop(number, None)
-    notes += _drop_footer(lines, separator, layout)
-    _check_widths(lines, separator, layout)
+    def __init__(self, lines: Lines, request: Request, separator: str | None = None) -> None:
+        self.request = request
+        self.separator = separator or _find_separator(_opening(lines))
+        self.lines = join_quoted_breaks(lines, self.separator)
+        opening = {n: split(line, self.separator) for n, line in _opening(self.lines).items()}
+        self.numbers = [number for number, row in opening.items() if any(row)]
+        self.rows = [opening[number] for number in self.numbers]
+        check_width(max(map(len, self.rows), default=0))
 
-    cells = (cell for row in rows[layout.first_row :][:100] for cell in row)
-    decimal = decimal or decimal_mark(cells)
-    if decimal is None and separator == ";":  # the reason for choosing semicolons
-        decimal = "," if any("," in line for line in _opening(lines).values()) else None
-    names = _distinct(layout.names or [str(k) for k in range(layout.width)])
-    table = _parse(lines, separator, decimal, names, label)
-    bare = _bare_lines(table, lines, separator)
-    return Table(
-        table,
-        layout.names is not None,
-        decimal,
-        notes,
-        bare,
-        _bare_are_frames(table, bare, lines, separator),
-    )
+    def find(self, *cells: str) -> int | None:
+        """The first opening row that starts with these cells, but for spaces and letter case."""
+        starts = (
+            [cell.lower().replace(" ", "") for cell in row[: len(cells)]] for row in self.rows
+        )
+        return next((k for k, start in enumerate(starts) if start == list(cells)), None)
 
+    def table(
+        self,
+        first_row: int,
+        names: Sequence[str],
+        numeric: Sequence[int] | None = None,
+        short_rows: bool = False,
+    ) -> Table:
+        """The frames, from one of the opening rows on.
 
-def _opening(lines: dict[int, str]) -> dict[int, str]:
-    """Repeated lines with no digit count once, since a recording may open with a long gap."""
-    opening, size, previous = {}, 0, None
-    for number, line in lines.items():
-        if line != previous or re.search(r"\d", line):
-            opening[number] = previous = line
-            size += len(line)
-        if len(opening) == _OPENING_ROWS or size > _OPENING_CHARACTERS and len(opening) >= 30:
-            break
-    return opening
+        `numeric` lists the columns that no row may lack, unless the format allows `short_rows`.
+        """
+        if first_row >= len(self.rows):
+            raise ValueError("it has a header, but no rows of numbers.")
+        numeric = range(len(names)) if numeric is None else numeric
+        lines = self.lines.between(self.numbers[first_row] if first_row else 0)
+        lines, notes = _without_footer(lines, self.separator, len(names), numeric)
+        least = 0 if short_rows else max(numeric, default=0) + 1
+        lines = _checked_widths(lines, self.separator, len(names), least)
+
+        cells = (cell for row in self.rows[first_row:][:100] for cell in row)
+        decimal = self.request.decimal or decimal_mark(cells)
+        if decimal is None and self.separator == ";":  # the reason for choosing semicolons
+            decimal = "," if any("," in line for line in _opening(lines).values()) else None
+        table = _parse(lines, self.separator, decimal, distinct(names), self.request.label)
+        bare = _bare_lines(table, lines, self.separator)
+        are_frames = _bare_are_frames(table, bare, lines, self.separator)
+        return Table(table, True, decimal, notes, bare, are_frames)
 
 
-def _split(line: str, separator: str) -> Row:
+def split(line: str, separator: str) -> Row:
     if separator == " ":
         line = re.sub(r" +(?=[(\[]\S*[)\]])", "\u00a0", line.replace("\t", " ").strip())  # x (mm)
         line = re.sub(r"^[#%] +", "#", line)
@@ -87,7 +79,35 @@ def _split(line: str, separator: str) -> Row:
         row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise ValueError(f"the line that starts {line[:30]!r} cannot be split: {error}.") from None
-    return [cell.strip().replace("\u00a0", " ") for cell in row]
+    return [cell.strip().replace("\u00a0", " ") for cell in row] or [""]
+
+
+def join_quoted_breaks(lines: Lines, separator: str) -> Lines:
+    """A quoted cell may hold line breaks. Its row is kept under its first line."""
+    if b'"' not in lines.data:
+        return lines
+    opens = re.compile(rf'(?:^|{re.escape(separator)}) *"(?:[^"]|"")*$')
+    odd, runs = iter(np.flatnonzero(lines.count('"') % 2)), []
+    for first in odd:
+        if opens.search(lines.line(first)):
+            if (last := next(odd, None)) is None:
+                number = lines.numbers[first]
+                raise ValueError(f"line {number} opens a quotation that is never closed.")
+            runs.append((first, last))
+    return lines.with_joins(runs) if runs else lines
+
+
+def _opening(lines: Lines) -> dict[int, str]:
+    """Repeated lines with no digit count once, since a recording may open with a long gap."""
+    opening, size, previous = {}, 0, None
+    for place in range(len(lines)):
+        line = lines.line(place)
+        if line != previous or re.search(r"\d", line):
+            opening[int(lines.numbers[place])] = previous = line
+            size += len(line)
+        if len(opening) == _OPENING_ROWS or size > _OPENING_CHARACTERS and len(opening) >= 30:
+            break
+    return opening
 
 
 def _find_separator(opening: dict[int, str]) -> str:
@@ -99,10 +119,11 @@ def _find_separator(opening: dict[int, str]) -> str:
     def share(separator: str) -> float:
         if separator != " " and 2 * sum(separator in line for line in late) <= len(late):
             return -1
-        kinds = [cell_kind(cell) for line in late for cell in _split(line[:5000], separator)]
+        kinds = [cell_kind(cell) for line in late for cell in split(line[:5000], separator)]
         return kinds.count("number") / max(1, len(kinds) - kinds.count("missing"))
 
-    best = max(_SEPARATORS, key=share)
+    shares = {separator: share(separator) for separator in _SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
     if best == "," and all(
         re.fullmatch(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?", x.strip()) for x in late
     ):
@@ -111,85 +132,67 @@ def _find_separator(opening: dict[int, str]) -> str:
         if "," not in headers[-1] if headers else any(re.search(r",0\d", x) for x in lines):
             return ";"
     is_one_column = best == " " and all(len(line.split()) == 1 for line in late)
-    return "\t" if is_one_column or share(best) <= 0 else best
+    return "\t" if is_one_column or shares[best] <= 0 else best
 
 
-def _join_quoted_breaks(lines: dict[int, str], separator: str) -> None:
-    """A quoted cell may hold line breaks. Its row is kept under its first line."""
-    opens = re.compile(rf'(?:^|{re.escape(separator)}) *"(?:[^"]|"")*$')
-    odd = iter([number for number, line in lines.items() if line.count('"') % 2])
-    for start in odd:
-        if opens.search(lines[start]):
-            end = next(odd, None)
-            if end is None:
-                raise ValueError(f"line {start} opens a quotation that is never closed.")
-            rest = (lines.pop(number, "") for number in range(start + 1, end + 1))
-            lines[start] = " ".join([lines[start], *rest])
-
-
-def _drop_footer(lines: dict[int, str], separator: str, layout: Layout) -> list[str]:
+def _without_footer(
+    lines: Lines, separator: str, width: int, numeric: Sequence[int]
+) -> tuple[Lines, list[str]]:
     """Totals, remarks and empty rows under the data."""
     notes = []
     while len(lines) > 1:
-        number = next(reversed(lines))
-        row = _split(lines[number], separator)
+        row = split(lines.line(-1), separator)
         words = [cell for cell in row if cell]
         # A line that starts as a number does is a frame that was cut short.
         is_prose = cell_kind(row[0]) == "text" and not re.match(r"-?\d", row[0])
-        is_out_of_place = len(row) < layout.width or 0 in layout.numeric and len(words) == 1
+        is_out_of_place = len(row) < width or 0 in numeric and len(words) == 1
         is_remark = is_prose and is_out_of_place and "number" not in map(cell_kind, words)
         is_summary = _SUMMARY.fullmatch(row[0].rstrip(":")) and (
-            0 in layout.numeric or "total" in row[0].lower()
+            0 in numeric or "total" in row[0].lower()
         )
         if is_summary or is_remark:
-            notes.append(f"Line {number}, under the table, is not a frame.")
+            notes.append(f"Line {lines.numbers[-1]}, under the table, is not a frame.")
         elif words:
             break
-        del lines[number]
-    return notes[::-1]
+        lines = lines[:-1]
+    return lines, notes[::-1]
 
 
-def _check_widths(lines: dict[int, str], separator: str, layout: Layout) -> None:
+def _checked_widths(lines: Lines, separator: str, width: int, least: int) -> Lines:
     """pandas would pad a row that was cut short. Comments are dropped on the way."""
-    if separator == " ":
-        odd = [n for n, line in lines.items() if len(line.split()) != layout.width or "#" in line]
-    else:
-        odd = [n for n, line in lines.items() if line.count(separator) != layout.width - 1]
-    for number in odd:
-        row = _split(lines[number], separator)
+    is_odd = lines.count(separator) + (separator != " ") != width
+    if separator == " " and b"#" in lines.data:
+        is_odd |= lines.count("#") > 0
+    dropped = []
+    for place in np.flatnonzero(is_odd):
+        row = split(lines.line(place), separator)
         if not any(row) or (row[0].startswith("#") and row[0] not in MISSING):
-            del lines[number]
-        elif len(row) <= max(layout.numeric, default=0) or any(row[layout.width :]):
+            dropped.append(place)
+        elif len(row) < least or any(row[width:]):
             raise ValueError(
-                f"line {number} has {len(row)} fields, where the other rows have {layout.width}."
+                f"line {lines.numbers[place]} has {len(row)} fields, "
+                f"where the other rows have {width}."
             )
-
-
-def _distinct(names: list[str]) -> list[str]:
-    distinct: dict[str, None] = {}
-    for place, name in enumerate(names):
-        name = name or f"Unnamed: {place}"
-        while name in distinct:
-            name = f"{name}.{place}"
-        distinct[name] = None
-    return list(distinct)
+    if len(dropped) == len(lines):
+        raise ValueError("it has a header, but no rows of numbers.")
+    return lines.without(dropped)
 
 
 def _parse(
-    lines: dict[int, str],
-    separator: str,
-    decimal: str | None,
-    names: list[str],
-    label: str | None,
+    lines: Lines, separator: str, decimal: str | None, names: list[str], label: str | None
 ) -> pd.DataFrame:
-    """Quoted decimal commas between commas are left as text, since pandas cannot parse them."""
+    """The column named `label` stays text, so that 007 and NA can be labels."""
     labels = [name for name in names if label and folded(name) == folded(label)]
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        table = pd.read_csv(
-            io.BytesIO("\n".join(lines.values()).encode()),
+    # A first row of full width keeps pandas from judging the width by a short one.
+    ruler = separator.join("0" * len(names)).encode() + b"\n"
+
+    def parse(piece: Lines, as_text: list[str]) -> pd.DataFrame:
+        return pd.read_csv(
+            io.BytesIO(ruler + piece.joined()),
             sep=r"\s+" if separator == " " else separator,
             decimal=decimal if decimal and decimal != separator else ".",
-            dtype={name: str for name in names if name not in labels and decimal == separator},
+            dtype=dict.fromkeys([*as_text, *labels], str) or None,
+            header=0,
             names=names,
             usecols=range(len(names)),
             index_col=False,
@@ -197,22 +200,37 @@ def _parse(
             skip_blank_lines=False,
             keep_default_na=False,
             na_values={n: () if n in labels else MISSING for n in names} if labels else MISSING,
-            converters=dict.fromkeys(labels, str.strip),
+            low_memory=False,
         )
+
+    def parse_all(as_text: list[str]) -> list[pd.DataFrame]:
+        pieces = list(lines.pieces(max(_BYTES_FOR_A_THREAD, 4096 * len(names))))
+        if len(pieces) == 1:
+            return [parse(lines, as_text)]
+        from statecut.core.threads import map_threads
+
+        return map_threads(partial(parse, as_text=as_text), pieces)
+
+    # Quoted decimal commas between commas are left as text, since pandas cannot parse them.
+    pieces = parse_all(names if decimal == separator else [])
+    kinds = np.array([[dtype.kind in "iuf" for dtype in piece.dtypes] for piece in pieces])
+    if (is_mixed := kinds.any(axis=0) & ~kinds.all(axis=0)).any():
+        pieces = parse_all([names[k] for k in np.flatnonzero(is_mixed)])
+    table = pd.concat(pieces, ignore_index=True)
     if len(table) != len(lines):
         raise ValueError("its quotation marks do not pair up, so its rows cannot be told apart.")
-    return table.set_axis(pd.Index(np.fromiter(lines, np.int64), name="line"))
+    for name in labels:
+        table[name] = table[name].fillna("").str.strip()
+    return table.set_axis(pd.Index(lines.numbers, name="line"))
 
 
-def _bare_lines(table: pd.DataFrame, lines: dict[int, str], separator: str) -> list[int]:
+def _bare_lines(table: pd.DataFrame, lines: Lines, separator: str) -> list[int]:
     first = table.iloc[:, 0]
-    unfilled = table.index[first.isna() | first.eq("")]
-    return [number for number in unfilled if not lines[number].strip(separator + " ")]
+    unfilled = np.flatnonzero(first.isna() | first.eq(""))
+    return [int(lines.numbers[k]) for k in unfilled if not lines.line(k).strip(separator + " ")]
 
 
-def _bare_are_frames(
-    table: pd.DataFrame, bare: list[int], lines: dict[int, str], separator: str
-) -> bool:
+def _bare_are_frames(table: pd.DataFrame, bare: list[int], lines: Lines, separator: str) -> bool:
     """They are if the file leaves missing values empty or, if it has none, if they form runs."""
     if not bare:
         return False
@@ -220,4 +238,5 @@ def _bare_are_frames(
     if not gaps.any(axis=None):
         return 1 in np.diff(bare)
     line = gaps.any(axis=1).idxmax()
-    return not _split(lines[line], separator)[table.columns.get_loc(gaps.loc[line].idxmax())]
+    column = table.columns.get_loc(gaps.loc[line].idxmax())
+    return not any(split(lines.numbered(line), separator)[column : column + 1])

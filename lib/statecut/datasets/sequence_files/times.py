@@ -1,63 +1,138 @@
 """A recording's times and its frame rate."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from statecut.datasets.sequence_files.roles import Role
+from statecut.datasets.sequence_files.clocks import skipped_frames, unwrapped
+from statecut.datasets.sequence_files.roles import MESSAGE_COUNTERS, Role, words_of
 
 _UNITS_A_SECOND = {
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e3),
-    **dict.fromkeys(("us", "µs"), 1e6),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e3),
+    **dict.fromkeys(("us", "µs", "micros", "microseconds"), 1e6),
     **{"ns": 1e9, "min": 1 / 60, "minutes": 1 / 60, "h": 1 / 3600, "hours": 1 / 3600},
 }
+_CLOCK_TIME = r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)"
 
 
-def time_index(
-    cells: pd.DataFrame,
-    values: dict[str, np.ndarray | None],
-    roles: dict[str, Role],
-    notes: list[str],
-) -> pd.Index:
-    """The file's times as it gives them, else its frame numbers, else a count from 0."""
-    frames = _finest({n: values[n] for n, role in roles.items() if role == "frame number"})
-    times = _finest(
-        {
-            name: _clock_times(cells[name]) if values[name] is None else values[name]
-            for name, role in roles.items()
-            if role == "time"
-        }
-    )
-    if frames is not None:
-        frames = frames.rename("frame")
-        if not frames.hasnans and (frames % 1 == 0).all():
-            frames = frames.astype(np.int64)
-        steps = np.diff(frames)
-        if (steps == 1).any() and (skips := np.flatnonzero(steps > 1)).size:
-            notes.append(
-                f"Frame numbers jump {len(skips)} times, first at {cells.index.name} "
-                f"{cells.index[skips[0] + 1]}. Rows are taken as consecutive frames."
-            )
-    if times is not None and (frames is None or 2 * times.nunique() > frames.nunique()):
-        return times.rename("time") if str(times.name).isdigit() else times
-    return pd.RangeIndex(len(cells), name="frame") if frames is None else frames
+@dataclass(frozen=True)
+class Clocks:
+    """The best column of times and the best of frame numbers, of those that a file has."""
+
+    times: pd.Index | None
+    frames: pd.Index | None
+    length: int
+
+    def take(self, rows: np.ndarray) -> "Clocks":
+        times, frames = (None if own is None else own[rows] for own in (self.times, self.frames))
+        return Clocks(times, frames, len(rows))
+
+    @property
+    def index(self) -> pd.Index:
+        """The file's times as it gives them, else its frame numbers, else a count from 0."""
+        times, frames = self.times, self.frames
+        if times is not None and (frames is None or 2 * _count(times) > _count(frames)):
+            return times.rename("time") if str(times.name).isdigit() else times
+        if frames is None:
+            return pd.RangeIndex(self.length, name="frame")
+        is_whole = not frames.hasnans and (frames == np.round(frames)).all()
+        return (frames.astype(np.int64) if is_whole else frames).rename("frame")
+
+    def skipped(self, has_stated_rate: bool) -> np.ndarray:
+        """The frames with no row, between each row and the next."""
+        skipped = np.zeros(max(self.length - 1, 0))
+        if self.frames is not None:
+            words = words_of(str(self.frames.name))
+            if self.times is None or "frame" in words or has_stated_rate:
+                shared = not MESSAGE_COUNTERS.isdisjoint(words)
+                skipped = skipped_frames(self.frames.to_numpy(float), shared)
+        if self.times is not None and (self.frames is None or not has_stated_rate):
+            by_time = skipped_frames(_numbers(self.times))
+            skipped = np.where(skipped > 0, skipped, by_time)
+        return skipped
 
 
-def frame_rate(index: pd.Index) -> float | None:
+def find_clocks(
+    cells: pd.DataFrame, values: dict[str, np.ndarray | None], roles: dict[str, Role]
+) -> Clocks:
+    counters = {name: values[name] for name, role in roles.items() if role == "frame number"}
+    times = {
+        name: _clock_times(cells[name]) if values[name] is None else values[name]
+        for name, role in roles.items()
+        if role == "time"
+    }
+    frames = _finest({name: unwrapped(own) for name, own in counters.items() if own is not None})
+    return Clocks(_finest(times), frames, len(cells))
+
+
+def frame_rate(index: pd.Index, unit: str = "") -> float | None:
     """Frames a second, where the times show it. Times with no unit must step by under 1."""
-    times = index.dropna()
-    if index.name == "frame" or len(times) < 2:
+    if index.name == "frame" or index.notna().sum() < 2:
         return None
-    if isinstance(times, pd.DatetimeIndex):
-        times = (times - times[0]).total_seconds().rename("s")
+    times = _numbers(index.dropna())
     steps = np.diff(times)
-    usual = np.median(steps)
-    step = steps[np.abs(steps - usual) <= usual / 2].mean() if usual > 0 else 0.0
-    words = re.findall(r"[^\W_]+", str(times.name).lower())
-    units = [_UNITS_A_SECOND[word] for word in words if word in _UNITS_A_SECOND]
-    return (units or [1.0])[0] / float(step) if step > 0 and (units or step < 1) else None
+    steps = steps[(steps >= 0) & (skipped_frames(times) == 0)]
+    step = float(steps.mean()) if steps.size else 0.0
+    scale = 1.0 if isinstance(index, pd.DatetimeIndex) else units_a_second(f"{unit} {index.name}")
+    return float(f"{(scale or 1) / step:.9g}") if step > 0 and (scale or step < 1) else None
+
+
+def seconds(signal: pd.DataFrame, frame_rate: float | None = None) -> np.ndarray | None:
+    """Each frame's time on the file's own clock, or None if the file does not show it.
+
+    Dates count from the first frame. `frame_rate` replaces the file's own for frame numbers.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> seconds(pd.DataFrame(index=pd.Index([500, 540], name="time_ms"))).tolist()
+    [0.5, 0.54]
+    """
+    index, rate = signal.index, frame_rate or signal.attrs.get("frame_rate")
+    times = _numbers(index)
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        return times
+    if counts_frames(index):
+        return times / rate if rate else None
+    if scale := units_a_second(str(index.name)):
+        return times / scale
+    step = np.nanmedian(np.diff(times)) if len(times) > 1 else 0.0
+    if rate and step > 0:  # the unit is the one that agrees with the rate
+        return times / min(_UNITS_A_SECOND.values(), key=lambda u: abs(np.log(step * rate / u)))
+    return times if step < 1 else None
+
+
+def counts_frames(index: pd.Index) -> bool:
+    """Whether an index holds frame numbers, and not times."""
+    words = words_of(str(index.name))
+    is_timed = "time" in words or "timestamp" in words or units_a_second(str(index.name))
+    return "frame" in words and not is_timed or index.dtype.kind in "iu" and not is_timed
+
+
+def units_a_second(name: str) -> float | None:
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return next((_UNITS_A_SECOND[word] for word in words if word in _UNITS_A_SECOND), None)
+
+
+def clock_seconds(column: pd.Series) -> pd.Series:
+    """1:02:03.5 or 02:03.5 as seconds, and anything else as NaN."""
+    fields = column.astype(str).str.replace(",", ".").str.extract(f"^{_CLOCK_TIME}$").astype(float)
+    return 3600 * fields[0].fillna(0) + 60 * fields[1] + fields[2]
+
+
+def _numbers(index: pd.Index) -> np.ndarray:
+    if isinstance(index, pd.DatetimeIndex):
+        index = index - index.dropna()[0]
+    is_duration = isinstance(index, pd.TimedeltaIndex)
+    return np.asarray(index.total_seconds() if is_duration else index, dtype=float)
+
+
+def _count(index: pd.Index) -> int:
+    """Of the distinct values."""
+    return len(index) if (index[1:] > index[:-1]).all() else index.nunique()
 
 
 def _finest(columns: dict[str, np.ndarray | pd.Index | None]) -> pd.Index | None:
@@ -66,16 +141,23 @@ def _finest(columns: dict[str, np.ndarray | pd.Index | None]) -> pd.Index | None
     indices = [index for index in indices if index.notna().any()]
     if len(indices) < 2:
         return next(iter(indices), None)
-    return max(indices, key=lambda index: (index.nunique(), frame_rate(index) is not None))
+    # A count of the rows, such as pandas adds, tells less than a tracker's own frame numbers.
+    framed = [index for index in indices if "frame" in words_of(str(index.name))]
+    framed = [
+        index for index in framed if not units_a_second(str(index.name)) and _count(index) > 1
+    ]
+    return max(framed or indices, key=lambda index: (_count(index), frame_rate(index) is not None))
 
 
 def _clock_times(column: pd.Series) -> pd.Index | None:
     """ISO dates, or hours:minutes:seconds as seconds. 01/02/2024 could be either month."""
-    if column.dtype.kind == "M":
-        return pd.Index(column)
+    if column.dtype.kind in "Mm":
+        return pd.Index(column if column.dtype.kind == "M" else column.dt.total_seconds())
+    first = str(column.dropna().iloc[0]) if column.count() else ""
+    if re.fullmatch(_CLOCK_TIME, first):
+        times = clock_seconds(column)
+        return pd.Index(times) if times.count() == column.count() else None
     dates = pd.Index(pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True))
-    if dates.notna().sum() == column.count():
-        return dates.tz_localize(None)
-    if column.dropna().astype(str).str.fullmatch(r"\d+:\d\d:\d\d([.,]\d+)?").all():
-        return pd.Index(pd.to_timedelta(column.str.replace(",", ".")).dt.total_seconds())
-    return None
+    if not first or dates.notna().sum() < column.count():
+        return None
+    return dates.tz_convert(pd.to_datetime(first, format="ISO8601").tz)

@@ -1,0 +1,278 @@
+"""The layouts of annotation files: BORIS's events, intervals, and a label a row."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from statecut.datasets.cell_tables import Rows, find_header, under_header
+from statecut.datasets.sequence_files.numbers import (
+    MISSING,
+    cell_kind,
+    decimal_mark,
+    to_number,
+    to_numbers,
+)
+from statecut.datasets.sequence_files.text import Row
+from statecut.datasets.sequence_files.times import clock_seconds, units_a_second
+
+Unit = Literal["seconds", "frames"]
+
+_START = {
+    "start",
+    "begin",
+    "onset",
+    "from",
+    "first",
+    "beginning",
+    "tmin",
+    "starttime",
+    "startframe",
+}
+_STOP = {"stop", "end", "offset", "to", "last", "finish", "tmax", "endtime", "endframe"}
+_CLOCK = {"time", "times", "timestamp", "frame", "frames", "t", "s", "sec", "seconds", "ms"}
+_NAME = (  # the likelier first
+    *("behavior", "behaviour", "label", "labels", "behaviors", "behaviours", "annotation", "class"),
+    *("activity", "action", "name", "state", "event", "syllable", "system", "category", "type"),
+    *("phase", "gesture", "stage", "code", "description", "text", "value"),
+)
+_RECORDING = {"file", "filename", "video", "recording", "observation", "session"}
+_SUBJECT = {"subject", "animal", "individual", "actor"}
+_FILLERS = {"in", "id", "idx", "index", "number", "no", "name", "at", "ss", "msec", "hh", "mm"}
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Named stretches of time or, with no `starts`, a name for each row of the recording."""
+
+    names: np.ndarray  # of objects: text, or None
+    starts: np.ndarray | None = None
+    stops: np.ndarray | None = None  # infinite for one that lasts to the end
+    unit: Unit | None = None  # where the file shows it
+    frame_rate: float | None = None
+    has_last_frame: bool = False  # whether a stop that is a frame number is part of its stretch
+    is_ethogram: bool = False  # whether time with no name was watched too, and was none of them
+
+
+def table_of_annotations(rows: Rows) -> pd.DataFrame:
+    """The cells under the header, which BORIS puts below its notes on the observation."""
+    tests = (_is_boris_header, _is_interval_header, _is_row_header)
+    headers = (find_header(rows, test) for test in tests)
+    header = next(filter(None, headers), None)
+    first, last = next(iter(rows)), next(reversed(rows.values()))
+    has_numbers = [cell_kind(cell) == "number" for cell in last]
+    if header is None and any(has_numbers):  # then a header is the last row of words alone
+        wordy = (n for n in list(rows)[:200] if "number" not in map(cell_kind, rows[n]))
+        header = max(
+            (n for n in wordy if len(rows[n]) >= len(last) > 1 or n == first), default=None
+        )
+    return under_header(rows, header)
+
+
+def recording_column(cells: pd.DataFrame) -> str | None:
+    """The column that says which recording a row belongs to."""
+    if "Observation id" in cells:
+        return "Observation id"
+    return None if _is_boris_header(list(cells)) else _column(cells, _RECORDING)
+
+
+def subject_column(cells: pd.DataFrame) -> str | None:
+    return _column(cells, _SUBJECT)
+
+
+def read_annotations(cells: pd.DataFrame) -> Annotations:
+    if _is_boris_header(list(cells)):
+        return _boris(cells)
+    name, start, stop = _name_column(cells), _column(cells, _START), _column(cells, _STOP)
+    duration, clock = _column(cells, {"duration", "length"}), _column(cells, _CLOCK)
+    numeric = [column for column in cells if _is_numeric(cells[column])]
+    if (
+        all(map(str.isdigit, cells)) and cells.shape[1] > 1
+    ):  # no header, as in Audacity's and ELAN's
+        name = cells.columns[-1]
+        times = [own for own in numeric if own != name]
+        times = [own for own in times if not cells[own].str.contains(":").any()] or times
+        start, stop = times[:2] if len(times) > 1 else (None, None)
+        clock = next(iter(times), None)
+    if name is not None:
+        cells = cells[~_is_remark(cells, start or clock)]
+    if name is not None and start is not None and (stop or duration):
+        return _intervals(cells, name, start, stop, duration)
+    clock = start or clock or next((c for c in numeric if c.startswith("Unnamed")), None)
+    others = [column for column in cells if column != clock]
+    flags = [column for column in others if _is_indicator(cells[column])]
+    if name is None and flags and flags == others and not all(map(str.isdigit, others)):
+        found = Annotations(_indicated(cells[flags]), is_ethogram=True)
+    elif name is not None or len(others) == 1:
+        found = Annotations(_names(cells[name or others[0]]))
+    else:
+        raise ValueError(
+            f"it has the columns {list(cells)[:20]}. It needs `start`, `end` and `name`, "
+            "or a `label` for each row."
+        )
+    return found if clock is None else _timed_rows(found, cells[clock], holds=start is not None)
+
+
+def _boris(cells: pd.DataFrame) -> Annotations:
+    """Aggregated events have a start and a stop. Tabular events have a row for each."""
+    column = {name.lower(): cells[name] for name in cells}
+    names = _names(column.get("behavior", column.get("behaviour")))
+    texts = column.get("fps", column.get("fps (frame/s)", pd.Series([], dtype=str))).unique()
+    rates = {to_number(rate.strip("[] ")) for text in texts for rate in text.split(";")} - {None, 0}
+    rate = rates.pop() if len(rates) == 1 else None
+    if "start (s)" in column:
+        starts, stops = (_times(column[name])[0] for name in ("start (s)", "stop (s)"))
+        return Annotations(names, starts, stops, "seconds", rate, is_ethogram=True)
+    times = _times(column["time"])[0]
+    states = column.get("status", column.get("behavior type")).str.upper().to_numpy()
+    keys = cells[
+        [n for n in cells if re.match("subject|behaviou?r$|modifier", n.lower())]
+    ].to_numpy()
+    stops, running = times.copy(), {}
+    for row in np.argsort(times, kind="stable"):
+        key = tuple(keys[row])
+        if states[row] == "START":
+            running[key], stops[row] = row, np.nan
+        elif states[row] == "STOP" and key in running:
+            stops[running.pop(key)] = times[row]
+        elif states[row] != "POINT":
+            raise ValueError(
+                f"line {cells.index[row]} stops {names[row]!r}, which has not started."
+            )
+    if np.isnan(stops).any():
+        row = np.isnan(stops).argmax()
+        raise ValueError(f"line {cells.index[row]} starts {names[row]!r}, which never stops.")
+    kept = states != "STOP"
+    return Annotations(names[kept], times[kept], stops[kept], "seconds", rate, is_ethogram=True)
+
+
+def _intervals(
+    cells: pd.DataFrame, name: str, start: str, stop: str | None, duration: str | None
+) -> Annotations:
+    starts, unit = _times(cells[start])
+    ends, unit_of_ends = _times(cells[stop or duration])
+    stops = ends if stop else starts + ends
+    if (backwards := stops < starts).any():
+        raise ValueError(f"line {cells.index[backwards.argmax()]} ends before it starts.")
+    # 0-9 and 10-19 hold their last frames; 0-10 and 10-20 do not.
+    meet, follow = (np.isin(stops[stops > starts] + step, starts).sum() for step in (0, 1))
+    has_last_frame = stop is not None and bool(follow >= meet)
+    return Annotations(
+        _names(cells[name]), starts, stops, unit or unit_of_ends, None, has_last_frame
+    )
+
+
+def _timed_rows(found: Annotations, clock: pd.Series, holds: bool) -> Annotations:
+    """A row lasts one step or, in a list of changes where no name repeats, until the next."""
+    times, unit = _times(clock)
+    order = np.argsort(times, kind="stable")
+    times, names = times[order], found.names[order]
+    stops, steps = np.r_[times[1:], np.inf], np.diff(times)
+    if not holds and (names[1:] == names[:-1]).any() and (steps > 0).any():
+        step = np.quantile(steps[steps > 0], 0.5, method="lower")
+        stops = np.where(stops - times < 1.5 * step, stops, times + step)
+    return replace(found, names=names, starts=times, stops=stops, unit=unit)
+
+
+def _times(column: pd.Series) -> tuple[np.ndarray, Unit | None]:
+    """As seconds or as frames."""
+    words = _words(str(column.name))
+    if column.str.contains(":").any():
+        times, unit = clock_seconds(column).to_numpy(), "seconds"
+    else:  # times are given to the millisecond, so 1,234 is no thousand unless they are frames
+        is_counted = not {"frame", "frames", "ms"}.isdisjoint(words)
+        has_commas = column.str.contains(",").any() and not is_counted
+        numbers = to_numbers(column, decimal_mark(column.unique()) or ("," if has_commas else "."))
+        times = np.full(len(column), np.nan) if numbers is None else numbers
+        scale = 1.0 if "ss" in words else units_a_second(str(column.name))
+        is_timed = scale or (times % 1 > 0).any() or any("time" in word for word in words)
+        unit = "frames" if any("frame" in w for w in words) else "seconds" if is_timed else None
+        times = times / (scale or 1) if unit == "seconds" else times
+    if not np.isfinite(times).all():
+        row = np.isfinite(times).argmin()
+        place = f"line {column.index[row]}, column {column.name!r}"
+        raise ValueError(f"{place}: {column.iloc[row][:40]!r} is not a time or a frame number.")
+    return times, unit  # type: ignore[return-value]
+
+
+def _names(column: pd.Series) -> np.ndarray:
+    """Among words, None and NA may be names, as `read_sequence` has them."""
+    is_coded = _is_numeric(column)
+    unknown = column.isin(MISSING) if is_coded else column.isin(("", "NaN", "nan", "#N/A"))
+    return np.where(unknown, None, column.to_numpy(object))
+
+
+def _indicated(flags: pd.DataFrame) -> np.ndarray:
+    """A column of 0 and 1 for each behaviour. `background` is DeepEthogram's for none of them."""
+    flags = flags.drop(columns=[name for name in flags if name.lower() == "background"])
+    is_on = flags.apply(lambda own: own.str.fullmatch(r"1([.,]0+)?|true", case=False)).to_numpy()
+    patterns, codes = np.unique(is_on, axis=0, return_inverse=True)
+    names = ["+".join(sorted(flags.columns[pattern])) or None for pattern in patterns]
+    return np.array(names, dtype=object)[codes]
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _is_about(name: str, key_words: set[str]) -> bool:
+    """The name has one of the words, and besides only such words as a unit."""
+    words = _words(name)
+    rest = (w for w in words if w not in key_words | _CLOCK | _FILLERS and not units_a_second(w))
+    return not key_words.isdisjoint(words) and not any(rest)
+
+
+def _column(cells: pd.DataFrame, key_words: set[str]) -> str | None:
+    return next((name for name in cells if _is_about(name, key_words)), None)
+
+
+def _name_column(cells: pd.DataFrame) -> str | None:
+    """One that is called so, or else the only one of text."""
+    taken = [_column(cells, words) for words in (_RECORDING, _SUBJECT, _START, _STOP, _CLOCK)]
+    free = [name for name in cells if name not in taken]
+    named = (name for word in _NAME for name in free if _is_about(name, {word}))
+    texts = [n for n in free if not (_is_numeric(cells[n]) or _is_indicator(cells[n]))]
+    is_interval = _column(cells, _START) and _column(cells, _STOP)
+    only = texts if len(texts) == 1 else free if is_interval and len(free) == 1 else [None]
+    return next(named, only[0])
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    sample = column[~column.isin(MISSING)].iloc[:50]
+    numbers = sum(cell_kind(cell.replace(":", "")) == "number" for cell in sample)
+    return 2 * numbers > len(sample) or sample.empty
+
+
+def _is_indicator(column: pd.Series) -> bool:
+    return all(re.fullmatch(r"[01]([.,]0+)?|true|false", own, re.I) for own in column.unique())
+
+
+def _is_remark(cells: pd.DataFrame, clock: str | None) -> pd.Series:
+    """A comment or a total under a table of times."""
+    first = cells.iloc[:, 0].str
+    is_lone = (cells.ne("").sum(axis=1) == 1) & ~first.contains(r"^[-\d.,:]*$")
+    is_total = first.fullmatch(r"(grand )?totals?:?", case=False)
+    is_last = cells.index == cells.index.max()
+    return first.startswith("# ") | (is_total | is_lone) & is_last & (clock is not None)
+
+
+def _is_boris_header(row: Row) -> bool:
+    names = {cell.lower() for cell in row}
+    has_events = "time" in names and not names.isdisjoint({"status", "behavior type"})
+    has_states = {"start (s)", "stop (s)", "subject"} <= names
+    return not names.isdisjoint({"behavior", "behaviour"}) and (has_events or has_states)
+
+
+def _is_interval_header(row: Row) -> bool:
+    ends = _STOP | {"duration", "length"}
+    return all(any(_is_about(cell, words) for cell in row) for words in (_START, ends))
+
+
+def _is_row_header(row: Row) -> bool:
+    """Titles hold such words too, but beside a value. A label may be `event` or `action`."""
+    if any(cell_kind(cell) == "number" or re.match(r"\d", cell) for cell in row):
+        return False
+    words = {*_NAME[:10], *_CLOCK} - {"action"} if len(row) > 1 else set(_NAME[:9]) | {"state"}
+    return any(_is_about(cell, words) for cell in row)

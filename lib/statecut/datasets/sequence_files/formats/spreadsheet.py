@@ -1,0 +1,42 @@
+"""Excel and OpenDocument workbooks. A sheet has titles and totals, so it is read as text."""
+
+import csv
+import io
+import warnings
+from typing import Any
+
+from statecut.datasets.sequence_files.lines import Lines, lines_of
+from statecut.datasets.sequence_files.source import Source, damage_named
+from statecut.datasets.sequence_files.table import choose_part
+
+_MAIN_SHEET_RATIO = 10  # a sheet with this many times the numbers of any other is the data
+
+
+def read_sheet(source: Source, sheet: str | None) -> tuple[Lines, list[str]]:
+    """The sheet as lines of comma-separated cells, and a note on which it is."""
+    from python_calamine import CalamineWorkbook
+
+    # Newer versions warn of a default for merged cells, which are not used here.
+    quietly = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+    with damage_named("a spreadsheet"), quietly, source.open() as file:
+        book = CalamineWorkbook.from_filelike(file)
+        texts = {
+            name: _as_text(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            for name in book.sheet_names
+        }
+    choices = list(texts)
+    if sheet is None:
+        digits = {name: sum(map(text.count, "0123456789")) for name, text in texts.items()}
+        most = max(digits.values(), default=0)
+        choices = [name for name in texts if digits[name] * _MAIN_SHEET_RATIO > most] or choices[:1]
+    sheet = choose_part(dict.fromkeys(choices, ""), sheet, "sheets of numbers")
+    notes = [f"The sheet {sheet!r} is read."] * (len(texts) > 1)
+    return lines_of(texts[sheet].encode(), "utf-8"), notes
+
+
+def _as_text(rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    for row in rows:
+        cells = (int(x) if isinstance(x, float) and x.is_integer() else x for x in row)
+        csv.writer(text).writerow(" ".join(x.split()) if isinstance(x, str) else x for x in cells)
+    return text.getvalue()
