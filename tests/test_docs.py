@@ -1,5 +1,7 @@
 """A block marked `python` is run. One that needs the reader's own files is marked `py`."""
 
+import ast
+import doctest
 import inspect
 import pkgutil
 import re
@@ -81,3 +83,65 @@ def test_the_api_page_names_real_functions_and_arguments():
         function = getattr(model, call[1], None) or pkgutil.resolve_name(f"{package}.{call[1]}")
         model = function if inspect.isclass(function) else model
         assert set(re.findall(r"\w+", call[2])) <= set(inspect.signature(function).parameters), text
+
+
+def notebook_imports(path):
+    for cell in nbformat.read(path, as_version=4).cells:
+        for node in ast.walk(ast.parse(cell.source if cell.cell_type == "code" else "")):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("statecut"):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            elif isinstance(node, ast.Import):
+                yield from (one.name for one in node.names if one.name.startswith("statecut."))
+
+
+def documented_names():
+    """Each dotted name in the manual's code spans, in full: it is in the package named last."""
+    for page in PAGES:
+        package = "statecut"
+        for span in rendered(page).select(":not(pre) > code"):
+            name = re.match(r"[\w.]*", span.get_text())[0]
+            if name.split(".")[0] == "statecut":
+                package = name if inspect.ismodule(pkgutil.resolve_name(name)) else package
+                yield name
+            else:
+                yield f"{package}.{name}"
+
+
+def test_notebooks_import_only_what_the_manual_lists():
+    used = {name for path in NOTEBOOKS for name in notebook_imports(path)}
+    assert len(used) > 20
+    assert not sorted(used - set(documented_names()))
+
+
+def public_objects():
+    for name in sorted(set(documented_names())):
+        try:
+            found = pkgutil.resolve_name(name)
+        except (ImportError, AttributeError, ValueError):
+            continue
+        is_ours = getattr(found, "__module__", "").startswith("statecut")
+        if is_ours and callable(found) and "." not in getattr(found, "__qualname__", "."):
+            yield name, found
+
+
+def test_every_public_name_has_an_example():
+    objects = dict(public_objects())
+    assert {f"statecut.{name}" for name in statecut.__all__} <= set(objects)
+    lacking = [name for name, one in objects.items() if ">>>" not in (one.__doc__ or "")]
+    assert not lacking
+
+
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(ROOT.glob("lib/**/*.py"))
+    if ">>>" in path.read_text(encoding="utf-8")
+]
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_the_docstrings_examples_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+    failed, tried = doctest.testmod(import_module(module), optionflags=flags)
+    plt.close("all")
+    assert tried and not failed

@@ -2,9 +2,32 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 LIB = Path(__file__).parent.parent / "lib"
-# A package may import only from the layers under its own.
-LAYERS = ["core kernels", "dynamics lattice", "datasets plots", "reports", "explore"]
+# Within each package, a part may import only from the layers under its own.
+LAYERS = {
+    "statecut": ["core kernels", "dynamics lattice", "datasets plots", "reports", "explore"],
+    "statecut.kernels": ["jit", "simd", "chains", "dynamics lattice"],
+    "statecut.dynamics": [
+        "sequences scoring",
+        "preprocessing linear",
+        "paper",
+        "switching",
+        "search",
+        "hybrid clustering",
+        "behaviours",
+        "segmenter",
+    ],
+    "statecut.lattice": [
+        "images",
+        "canvas",
+        "features evaluation",
+        "model",
+        "baselines",
+        "recognition",
+    ],
+}
 FILES = {
     ".".join(path.relative_to(LIB).with_suffix("").parts).removesuffix(".__init__"): path
     for path in LIB.glob("statecut/*/**/*.py")
@@ -27,18 +50,24 @@ def tree(module):
     return ast.parse(FILES[module].read_text(encoding="utf-8"))
 
 
-def test_imports_point_one_way():
-    height = {package: level for level, layer in enumerate(LAYERS) for package in layer.split()}
-    uses = {
-        (module, other.split(".")[1])
+USES = {module: set(imported(ast.walk(tree(module)))) for module in FILES}
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_point_one_way(package):
+    height = {part: level for level, layer in enumerate(LAYERS[package]) for part in layer.split()}
+    part_of = {
+        module: module.removeprefix(f"{package}.").split(".")[0]
         for module in FILES
-        for other in imported(ast.walk(tree(module)))
+        if module.startswith(f"{package}.")
     }
-    assert len(uses) > len(FILES) / 2
+    assert set(part_of.values()) == set(height)
+    uses = [(module, part_of[other]) for module in part_of for other in USES[module] & set(part_of)]
+    assert uses
     for module, used in sorted(uses):
-        own = module.split(".")[1]
+        own = part_of[module]
         assert used == own or height[used] < height[own], f"{module} imports {used}"
 
 
-def test_no_modules_import_each_other_as_they_load():
-    TopologicalSorter({module: set(imported(tree(module).body)) for module in FILES}).prepare()
+def test_no_modules_import_each_other_even_inside_functions():
+    TopologicalSorter(USES).prepare()

@@ -2,9 +2,14 @@ import os
 import signal
 import threading
 
+import joblib
+import numpy as np
 import pytest
 
+from statecut import HybridSystem, LatticeClassifier, LatticeHMM
 from statecut.core.threads import interruptibly, limit_threads, map_threads, thread_count
+from statecut.datasets.orl import orl_faces
+from statecut.datasets.simulated_motion import switching_rotations
 
 
 def test_pieces_come_back_in_order_and_do_not_spread_further():
@@ -38,3 +43,19 @@ def test_ctrl_c_does_not_wait_for_long_work():
     signal.signal(signal.SIGINT, usual)
     assert not ended.is_set()
     may_end.set()
+
+
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_models_give_the_same_answers_in_joblibs_processes(backend):
+    parts = np.split(switching_rotations(42_000, 2, 2, random_state=0).sequence, 2)
+    faces = orl_faces()[:3, :2, ::4, ::4].reshape(6, 28, 23)
+    model = HybridSystem(2).fit(parts[0][:500])
+
+    def answers():
+        classifier = LatticeClassifier(LatticeHMM((4, 4))).fit(faces, [0, 0, 1, 1, 2, 2])
+        return *model.predict(parts), classifier.decision_function(faces)
+
+    with joblib.parallel_config(backend):
+        elsewhere = answers()
+    for own, other in zip(answers(), elsewhere, strict=True):
+        np.testing.assert_array_equal(own, other)

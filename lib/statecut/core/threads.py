@@ -35,7 +35,18 @@ def thread_count() -> int:
 
 @contextmanager
 def limit_threads(count: int) -> Iterator[None]:
-    """Use at most `count` threads inside a `with` block."""
+    """Use at most `count` threads inside a `with` block. Results do not depend on the count.
+
+    Parameters
+    ----------
+    count : int
+
+    Examples
+    --------
+    >>> from statecut import LinearSystem, limit_threads
+    >>> with limit_threads(1):
+    ...     frames = LinearSystem(F=0.5).generate(10)
+    """
     if count < 1:
         raise ValueError(f"The thread count must be at least 1, not {count}.")
     token = _thread_limit.set(count)
@@ -158,10 +169,12 @@ def map_jobs(
     """
     if len(items) < 2:
         return [function(item) for item in items]
-    if isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+    backend = get_active_backend(prefer="threads")[0]
+    if isinstance(backend, ThreadingBackend):
         # joblib's own threads start afresh and are polled, which costs 10 ms a call.
         with progress(items, description) as bar:
             return map_threads(lambda item: (function(item), bar.update())[0], items)
     jobs = (delayed(_run_serially)(function, item) for item in items)
-    results = Parallel(thread_count(), return_as="generator")(jobs)
+    streams = backend.supports_return_generator  # "multiprocessing" gives all its results at once
+    results = Parallel(thread_count(), return_as="generator" if streams else "list")(jobs)
     return list(progress(results, description, len(items)))

@@ -18,19 +18,40 @@ _PARAMETERS = ("F", "g", "Q", "initial_mean", "initial_covariance", "H", "R")
 
 
 class LinearSystem(Model):
-    """Equation 1: x(t) = F [x(t-1), ..., x(t-lags)] + g + w and y(t) = H x(t) + v.
+    """A linear dynamical system (LDS), or linear Gaussian state-space model.
+
+    This is equation 1 of Kawashima and Matsuyama. With H = I and R = 0, as they have it, it is a
+    vector autoregression (VAR)::
+
+        x(t) = F [x(t-1), ..., x(t-lags)] + g + w,    y(t) = H x(t) + v
+
+    A number stands for that number in every entry of a vector, or times I for a matrix.
 
     Parameters
     ----------
-    F : (n, n * lags), lag 1 first.
-    g : (n,) bias.
-    Q : (n, n) covariance of the process noise w.
-    initial_mean, initial_covariance : (n,) and (n, n), the state at a sequence's first frame.
-        With several lags, the earlier states equal it. Left out, they are the stationary
-        distribution, or zero and Q for a system that is not stable.
-    H, R : (channels, n) and the covariance of v. Left out, H = I and R = 0, as in the paper.
+    F : (n, n * lags) array
+        Lag 1 first.
+    g : (n,) array
+        The bias.
+    Q : (n, n) array
+        The covariance of the process noise w.
+    initial_mean, initial_covariance : (n,) and (n, n) arrays, optional
+        The state at a sequence's first frame. With several lags, the earlier states equal it. Left
+        out, they are the stationary distribution, or zero and Q for a system that is not stable.
+    H, R : (channels, n) and (channels, channels) arrays, optional
+        The measurement matrix and the covariance of v. Left out, H = I and R = 0.
 
-    A number stands for that number in every entry of a vector, or times I for a matrix.
+    See Also
+    --------
+    HybridSystem : Several of these, and an automaton that switches between them.
+
+    Examples
+    --------
+    >>> from statecut import LinearSystem
+    >>> frames = LinearSystem(F=[[0.8, -0.4], [0.4, 0.8]], Q=0.1).generate(5000, random_state=0)
+    >>> LinearSystem.identify(frames).F.round(1)
+    array([[ 0.8, -0.4],
+           [ 0.4,  0.8]])
     """
 
     def __init__(
