@@ -16,7 +16,7 @@ from statecut.datasets.simulated_motion import switching_rotations
 _OURS = "import statecut; statecut.HybridSystem().fit_predict(series)"
 _THEIRS = """
 import sys; sys.path.insert(0, {folder!r})
-import dynamax_peer; dynamax_peer.restarted_labels(series, {systems})
+import dynamax_peer; dynamax_peer.cache_in({cache!r}); dynamax_peer.restarted_labels(series, {systems})
 """
 
 
@@ -62,11 +62,11 @@ def _iteration(frames: int, systems: int, channels: int) -> Row:
 def _whole_fit(frames: int, systems: int, channels: int) -> Row:
     series = switching_rotations(frames, systems, channels, random_state=1).sequence
     ours = min(_in_new_process(_OURS, series)[0] for _ in range(3))
-    peer = _THEIRS.format(folder=str(Path(__file__).parent), systems=systems)
-    size, theirs = _size(frames, systems, channels), _in_new_process(peer, series)[0]
-    return Row(
-        "HybridSystem().fit_predict, new process", size, ours, "five dynamax restarts", theirs
-    )
+    with tempfile.TemporaryDirectory() as cache:  # the first run fills it, as ours is filled
+        peer = _THEIRS.format(folder=str(Path(__file__).parent), systems=systems, cache=cache)
+        theirs = min(_in_new_process(peer, series)[0] for _ in range(3))
+    work, size = "HybridSystem().fit_predict, new process", _size(frames, systems, channels)
+    return Row(work, size, ours, "five dynamax restarts", theirs, "both with warm caches")
 
 
 def _start_up_and_scale() -> Iterator[Row]:

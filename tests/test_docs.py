@@ -110,7 +110,8 @@ def documented_names():
 def test_notebooks_import_only_what_the_manual_lists():
     used = {name for path in NOTEBOOKS for name in notebook_imports(path)}
     assert len(used) > 20
-    assert not sorted(used - set(documented_names()))
+    unlisted = sorted(used - set(documented_names()))
+    assert not unlisted, "\n".join(unlisted)
 
 
 def public_objects():
@@ -126,9 +127,9 @@ def public_objects():
 
 def test_every_public_name_has_an_example():
     objects = dict(public_objects())
-    assert {f"statecut.{name}" for name in statecut.__all__} <= set(objects)
     lacking = [name for name, one in objects.items() if ">>>" not in (one.__doc__ or "")]
-    assert not lacking
+    assert not lacking, "\n".join(lacking)
+    assert {f"statecut.{name}" for name in statecut.__all__} <= set(objects)
 
 
 WITH_EXAMPLES = [

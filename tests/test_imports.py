@@ -7,7 +7,7 @@ import pytest
 LIB = Path(__file__).parent.parent / "lib"
 # Within each package, a part may import only from the layers under its own.
 LAYERS = {
-    "statecut": ["core kernels", "dynamics lattice", "datasets plots", "reports", "explore"],
+    "statecut": ["core kernels", "dynamics lattice", "datasets", "plots", "reports", "explore"],
     "statecut.kernels": ["jit", "simd", "chains", "dynamics lattice"],
     "statecut.dynamics": [
         "sequences scoring",
@@ -18,6 +18,7 @@ LAYERS = {
         "hybrid clustering",
         "behaviours",
         "segmenter",
+        "summaries",
     ],
     "statecut.lattice": [
         "images",

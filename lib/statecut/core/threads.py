@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, before we look for it)
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, wrap_non_picklable_objects
 from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
@@ -174,7 +174,9 @@ def map_jobs(
         # joblib's own threads start afresh and are polled, which costs 10 ms a call.
         with progress(items, description) as bar:
             return map_threads(lambda item: (function(item), bar.update())[0], items)
+    streams = backend.supports_return_generator
+    if not streams:  # "multiprocessing" gives all its results at once, and cannot send a closure
+        function = wrap_non_picklable_objects(function)
     jobs = (delayed(_run_serially)(function, item) for item in items)
-    streams = backend.supports_return_generator  # "multiprocessing" gives all its results at once
     results = Parallel(thread_count(), return_as="generator" if streams else "list")(jobs)
     return list(progress(results, description, len(items)))
