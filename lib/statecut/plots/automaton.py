@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
 from statecut.datasets.clock import break_rows
-from statecut.dynamics.bouts import bout_table
+from statecut.dynamics.summaries.bouts import bout_table
 from statecut.plots.style import INK, axes, system_colour, system_name
 
 _BEND = 0.18

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from matplotlib.transforms import offset_copy
 
-from statecut.dynamics.groups import BOUT_LENGTH, TRANSITION, USAGE, GroupComparison
+from statecut.dynamics.summaries.groups import BOUT_LENGTH, TRANSITION, USAGE, GroupComparison
 from statecut.plots.names import short_names
 from statecut.plots.style import axes
 
@@ -47,7 +47,7 @@ def plot_groups(
 
     Examples
     --------
-    >>> from statecut.dynamics.groups import compare_groups
+    >>> from statecut.dynamics.summaries.groups import compare_groups
     >>> measures = pd.DataFrame({"animal": range(4), "group": list("aabb"), "measure": "usage"})
     >>> measures = measures.assign(behaviour="walk", to=None, value=[0.1, 0.2, 0.4, 0.5])
     >>> plot_groups(measures, compare_groups(measures)).get_xlabel()

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from statecut.datasets.clock import break_rows
-from statecut.dynamics.bouts import Excerpt, bout_table, excerpt, typical_bouts
-from statecut.dynamics.contrasts import channel_contrasts, levels_and_steps
+from statecut.dynamics.summaries.bouts import Excerpt, bout_table, excerpt, typical_bouts
+from statecut.dynamics.summaries.contrasts import channel_contrasts, levels_and_steps
 from statecut.plots.names import short_names
 from statecut.plots.style import INK, system_colour, system_name
 

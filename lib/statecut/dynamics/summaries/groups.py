@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from statecut.core.validation import check_count
-from statecut.dynamics.bouts import followed_by
+from statecut.dynamics.summaries.bouts import followed_by
 
 USAGE, BOUT_LENGTH, TRANSITION = "usage", "bout_length", "transition"
 _UNIT = ["animal", "group"]
@@ -54,7 +54,7 @@ def animal_measures(
 
     Examples
     --------
-    >>> from statecut.dynamics.bouts import bout_table
+    >>> from statecut.dynamics.summaries.bouts import bout_table
     >>> bouts = bout_table(["rest", "rest", "rest", "walk"]).assign(file="a.csv")
     >>> design = pd.DataFrame({"file": ["a.csv"], "animal": ["m1"], "group": ["control"]})
     >>> animal_measures(bouts, design).query("measure == 'usage'").value.tolist()

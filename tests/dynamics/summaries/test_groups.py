@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simulated_groups import simulated_study
-from statecut.dynamics.bouts import bout_table, transition_counts
-from statecut.dynamics.groups import animal_measures, compare_groups
+from statecut.dynamics.summaries.bouts import bout_table, transition_counts
+from statecut.dynamics.summaries.groups import animal_measures, compare_groups
 
 
 def compared(seed, n_permutations=199, **options):

@@ -1,0 +1,1 @@
+"""What a labelling says: bouts, typical movements, telling channels, and groups compared."""
