@@ -122,9 +122,10 @@ def items_of(sequences: Any, given: Sequences) -> list[Any]:
 
 def part_starts(sequence: Any) -> np.ndarray:
     """The rows that follow a long break, which `read_sequence` lists by their index values."""
-    if not isinstance(sequence, pd.DataFrame) or not len(sequence.attrs.get("breaks", ())):
+    if not isinstance(sequence, pd.DataFrame | pd.Series) or "breaks" not in sequence.attrs:
         return np.zeros(0, np.int64)
-    return np.flatnonzero(sequence.index[1:].isin(sequence.attrs["breaks"])) + 1
+    index = sequence.index
+    return np.flatnonzero(index[1:].isin(sequence.attrs["breaks"]) & (index[1:] != index[:-1])) + 1
 
 
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], frames: np.ndarray) -> np.ndarray:
