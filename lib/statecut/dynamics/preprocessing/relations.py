@@ -9,7 +9,7 @@ from statecut.dynamics.preprocessing.descriptors import heading
 from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, unit
 
 _TOUCHING = 0.3  # body radii, under which a distance's logarithm hardly changes
-_MUTUAL = ["distance", "head to head"]
+_MUTUAL = ["distance", "head to head", "same heading"]
 _DIRECTED = ["head to neighbour", "facing neighbour"]
 
 
@@ -26,7 +26,8 @@ def social_features(skeletons: list[Skeleton], tracks: list[Track]) -> list[np.n
     """A row for each of `social_names`."""
     if len(tracks) < 2:
         return []
-    each = [_to_nearest(number, skeletons, tracks) for number in range(len(tracks))]
+    headings = [heading(track) for track in tracks]
+    each = [_to_nearest(number, skeletons, tracks, headings) for number in range(len(tracks))]
     if len(tracks) == 2:
         return [*each[0], *each[1][len(_MUTUAL) :]]
     return [row for own in each for row in own]
@@ -58,9 +59,11 @@ def arena_features(
     return features
 
 
-def _to_nearest(number: int, skeletons: list[Skeleton], tracks: list[Track]) -> np.ndarray:
+def _to_nearest(
+    number: int, skeletons: list[Skeleton], tracks: list[Track], headings: list[np.ndarray]
+) -> np.ndarray:
     own = tracks[number]
-    head, forward = own.points[skeletons[number].front], heading(own)
+    head, forward = own.points[skeletons[number].front], headings[number]
     apart = np.array([np.where(t.absent, np.inf, lengths(t.centre - own.centre)) for t in tracks])
     apart[number] = np.inf
     nearest = np.where(own.absent | np.isinf(apart).all(axis=0), -1, apart.argmin(axis=0))
@@ -69,7 +72,10 @@ def _to_nearest(number: int, skeletons: list[Skeleton], tracks: list[Track]) -> 
         if len(rows := np.flatnonzero(nearest == other)):
             reach = lengths(track.points[..., rows] - head[:, rows])
             distances = np.array([apart[other, rows], reach[skeleton.front], reach.min(axis=0)])
-            features[:3, rows] = np.log(2 * distances / (own.size + track.size) + _TOUCHING)
+            features[np.ix_([0, 1, 3], rows)] = np.log(
+                2 * distances / (own.size + track.size) + _TOUCHING
+            )
             towards = unit(track.centre[:, rows] - own.centre[:, rows])
-            features[3, rows] = (towards * forward[:, rows]).sum(axis=0)
+            features[2, rows] = (headings[other][:, rows] * forward[:, rows]).sum(axis=0)
+            features[4, rows] = (towards * forward[:, rows]).sum(axis=0)
     return features
