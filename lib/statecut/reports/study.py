@@ -1,0 +1,236 @@
+"""A study's files, read one at a time: a bounded sample to learn from, and a pass over them all."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from joblib.parallel import SequentialBackend, ThreadingBackend, get_active_backend
+
+from statecut.core.progress import progress
+from statecut.core.threads import limit_threads, serial_blas, thread_count
+from statecut.core.validation import check_count
+from statecut.datasets.recordings import (
+    find_label_files,
+    find_recordings,
+    read_labelled,
+    with_channels,
+)
+from statecut.datasets.sequence_files.recording import Recording
+
+Result = TypeVar("Result")
+
+SAMPLE_FRAMES = 200_000
+_SAMPLED_FILES, _SAMPLED_BYTES = 24, 2e8  # more files are sampled only while they are this small
+_BLOCK_FRAMES = 1000
+_BYTES_IN_WORK = 2e8  # of files, at once on one machine; each takes about ten times its size
+
+
+class Study:
+    """Many recordings that need not fit in memory together. Making one reads nothing.
+
+    Parameters
+    ----------
+    data : path, list of paths, or dict
+        A file, a folder or a pattern, a list of those, or ``{name: path}``.
+    channels : list of str, optional
+        The columns that every recording comes with, such as a saved model's `channel_names_`.
+        The default is those that have a value in the sampled files.
+    labels : path or list of paths, optional
+        Annotation files, matched to the recordings by name.
+    frame_rate : float, optional
+        For annotations in seconds, where the recordings have only frame numbers.
+    **options
+        As for `read_sequence`.
+
+    Attributes
+    ----------
+    paths, label_files : dict
+        Each recording's file, and its annotation file if it has one.
+    has_labels : bool
+        Whether annotation files or a `label` column were given.
+    sample_is_whole : bool
+        Whether the last sample held every frame of every file.
+
+    Examples
+    --------
+    >>> from statecut.datasets.simulated_animals import write_study
+    >>> from statecut.reports.study import Study
+    >>> files = write_study("mice", n_each=2, n_frames=100, random_state=0)
+    >>> study = Study("mice/*/*.csv")
+    >>> list(study.map(lambda name, recording: len(recording.signal)))
+    [100, 100, 100, 100]
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        channels: Sequence[str] | None = None,
+        *,
+        labels: Any = None,
+        frame_rate: float | None = None,
+        **options: Any,
+    ) -> None:
+        paths = data if isinstance(data, Mapping) else find_recordings(data, labels)
+        if not paths:
+            raise ValueError("The study has no recordings.")
+        # Absolute, since a worker has a working folder of its own.
+        self.paths = {name: Path(path).expanduser().absolute() for name, path in paths.items()}
+        found = find_label_files(labels, paths, options.get("encoding"))
+        self.label_files = {name: Path(path).absolute() for name, path in found.items()}
+        self.has_labels = bool(found) or options.get("label") is not None
+        self.channels = None if channels is None else list(channels)
+        self.sample_is_whole = False
+        self._options = options | {"frame_rate": frame_rate}
+        self._kept: dict[str, Recording] = {}
+
+    def sample(self, most_frames: int = SAMPLE_FRAMES) -> dict[str, Recording]:
+        """Recordings to fit a model to, with at most `most_frames` frames together.
+
+        A small study comes whole. Of a large one, files from all through it give a stretch each,
+        with its own index, and each from another part of its file. Files with annotations come
+        first, and give their best-labelled stretches, with breaks between them.
+        """
+        names = self._sampled_names()[: check_count("most_frames", most_frames)]
+        sizes = np.array([self.paths[name].stat().st_size for name in names], dtype=float)
+        # A file's frames are not known until it is read, so each first keeps more than its share.
+        limits = np.ceil(most_frames * np.minimum(2 * sizes / sizes.sum() + 1 / len(names), 1))
+        places = dict(zip(names, np.arange(1, len(names) + 1) * 0.618 % 1, strict=True))
+        jobs = {
+            name: partial(_first_stretch, int(limit), places[name])
+            for name, limit in zip(names, limits, strict=True)
+        }
+        read = dict(zip(names, self._run(jobs, self.channels, "sampling"), strict=True))
+        lengths = [length for _, length, _ in read.values()]
+        if self.channels is None:
+            self.channels = list(dict.fromkeys(c for _, _, seen in read.values() for c in seen))
+            if not self.channels:
+                raise ValueError("Every value is missing, or is under `min_confidence`.")
+        longest = _longest_allowed([len(one.signal) for one, _, _ in read.values()], most_frames)
+        sample = {
+            name: with_channels(_stretch(read[name][0], longest, places[name]), self.channels, name)
+            for name in self.paths
+            if name in read
+        }
+        n_frames = sum(len(one.signal) for one in sample.values())
+        self.sample_is_whole = len(names) == len(self.paths) and n_frames == sum(lengths)
+        self._kept = dict(sample) if self.sample_is_whole else {}
+        return sample
+
+    def read(self, name: str) -> Recording:
+        """One whole recording, with the study's channels."""
+        channels = self._channels()
+        return self._kept.get(name) or self._reader(name, channels)()
+
+    def map(
+        self, function: Callable[[str, Recording], Result], description: str = "recordings"
+    ) -> Iterator[Result]:
+        """``function(name, recording)`` for every file, in order, with a progress bar.
+
+        It runs on threads, or on the joblib backend that is active, such as Dask's. There each
+        worker reads its files itself, and sends back only what `function` returns.
+        """
+        return self._run(dict.fromkeys(self.paths, function), self._channels(), description)
+
+    def _channels(self) -> list[str] | None:
+        if self.channels is None:
+            self.sample()
+        return self.channels
+
+    def _sampled_names(self) -> list[str]:
+        size = np.mean([path.stat().st_size for path in self.paths.values()])
+        count = max(_SAMPLED_FILES, int(_SAMPLED_BYTES / max(size, 1)))
+        others = [name for name in self.paths if name not in self.label_files]
+        chosen = _spread(list(self.label_files), count)
+        return chosen + _spread(others, count - len(chosen))
+
+    def _reader(self, name: str, channels: list[str] | None) -> Callable[[], Recording]:
+        files = self.paths[name], self.label_files.get(name)
+        return partial(_read, name, *files, channels, self._options)
+
+    def _run(
+        self, jobs: Mapping[str, Callable[..., Result]], channels: list[str] | None, doing: str
+    ) -> Iterator[Result]:
+        backend = get_active_backend(prefer="threads")[0]
+        is_local = isinstance(backend, ThreadingBackend | SequentialBackend)
+        kept = self._kept if is_local else {}
+        sources = {name: kept.get(name) or self._reader(name, channels) for name in jobs}
+        largest = max(self.paths[name].stat().st_size for name in jobs)
+        workers = min(thread_count(), len(jobs), max(2, int(_BYTES_IN_WORK / max(largest, 1))))
+        threads = max(1, thread_count() // workers) if is_local else 1
+        calls = (delayed(_job)(jobs[name], name, sources[name], threads) for name in jobs)
+        parallel = Parallel(
+            workers if is_local else -1, prefer="threads", batch_size=1, return_as="generator"
+        )
+        return iter(progress(parallel(calls), doing, len(jobs)))
+
+
+def _job(
+    function: Callable[[str, Recording], Result], name: str, source: Any, threads: int
+) -> Result:
+    with serial_blas, limit_threads(threads):
+        return function(name, source if isinstance(source, Recording) else source())
+
+
+def _read(
+    name: str, path: Path, labels: Path | None, channels: list[str] | None, options: dict[str, Any]
+) -> Recording:
+    recording = read_labelled(path, labels, **options)
+    return recording if channels is None else with_channels(recording, channels, name)
+
+
+def _first_stretch(
+    most: int, place: float, name: str, recording: Recording
+) -> tuple[Recording, int, list[str]]:
+    """A stretch, with the whole file's length and the channels that have a value in it."""
+    signal = recording.signal
+    return _stretch(recording, most, place), len(signal), list(signal.columns[signal.notna().any()])
+
+
+def _stretch(recording: Recording, most: int, place: float) -> Recording:
+    """At most so many frames. Where they are not successive, the recording gets a break."""
+    signal, labels = recording.signal, recording.labels
+    if len(signal) <= most:
+        return recording
+    tracked = signal.notna().to_numpy().any(axis=1)
+    if labels is None or labels.isna().all():
+        rows = _tracked_rows(tracked, most, place)
+    else:
+        rows = _labelled_rows(tracked, labels.factorize()[0], most)
+    signal = signal.take(rows)
+    if len(jumps := np.flatnonzero(np.diff(rows) > 1) + 1):
+        signal.attrs["breaks"] = sorted({*signal.attrs.get("breaks", []), *signal.index[jumps]})
+    return replace(recording, signal=signal, labels=None if labels is None else labels.take(rows))
+
+
+def _tracked_rows(tracked: np.ndarray, most: int, place: float) -> np.ndarray:
+    """Of the well-tracked stretches, the one nearest to `place`, which runs from 0 to 1."""
+    totals = np.r_[0, tracked.cumsum()]
+    totals = totals[most:] - totals[:-most]
+    good = np.flatnonzero(totals >= 0.9 * totals.max())
+    return good[np.abs(good - place * len(totals)).argmin()] + np.arange(most)
+
+
+def _labelled_rows(tracked: np.ndarray, codes: np.ndarray, most: int) -> np.ndarray:
+    """The blocks that teach most. Labels are costly, and a rare one counts for more."""
+    worth = tracked * (codes >= 0) / np.bincount(codes + 1)[codes + 1]
+    blocks = np.arange(len(codes)) // min(_BLOCK_FRAMES, -(-most // 4))
+    return np.sort(np.argsort(-np.bincount(blocks, worth)[blocks], kind="stable")[:most])
+
+
+def _longest_allowed(lengths: list[int], total: int) -> int:
+    """The length to which the longer ones are cut, so that all come to at most `total`."""
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := total // (len(lengths) - done)):
+            return share
+        total -= length
+    return max(lengths)
+
+
+def _spread(names: list[str], count: int) -> list[str]:
+    if len(names) <= count:
+        return names
+    return [names[k] for k in np.linspace(0, len(names) - 1, count).round().astype(int)]
