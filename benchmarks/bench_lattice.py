@@ -1,4 +1,4 @@
-"""Paper B's models: one sweep beside the machine's limit, every public call, cores and scale."""
+"""Lattice models: one sweep beside the machine's limit, every public call, cores and scale."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,8 +13,8 @@ from statecut.datasets.clutter import paste_on_clutter
 from statecut.datasets.face_protocol import jittered_views
 from statecut.datasets.orl import orl_faces
 from statecut.lattice.images import Units
-from statecut.lattice.model.gaussians import Features, Gaussians
-from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.gaussians import Features
+from statecut.lattice.model.inference import Alignments, Lattice
 
 _SWEEP_FLOP = 1.6e6  # the dense products of one sweep at 64 × 64 pixels and 32 × 32 states
 
@@ -49,19 +49,15 @@ def measure() -> Iterator[Row]:
 
 def _sweep(views: np.ndarray) -> Row:
     """Each probe against the whole gallery, from a linear segmentation, on one core."""
-    models = [LatticeHMM().fit(own[:7]) for own in views]
     units, sweeps = Units.of(list(views[:, 0, ..., None])), 5
-    (centre,), (scale,) = units
-    states = Gaussians(
-        (np.array([model.means_ for model in models])[..., None] - centre) / scale,
-        np.array([model.covariances_ for model in models])[..., None] / scale**2,
-    )
-    gallery = Gallery.of(states.weights(), [model.chains_ for model in models])
-    probes = Features.of(units.standardise(list(views[:, 9, ..., None])))
+    standard = units.standardise(list(views[..., None]))
+    models = [LatticeHMM().fit(own[:7]) for own in standard]
+    lattices = [Lattice.of(model._gaussians().weights(), model.chains_) for model in models]
+    probes = Features.of(standard[:, 9])
 
     def score() -> None:
-        for probe in range(len(views)):
-            Alignments(probes, gallery, probe, range(len(models))).sweep([1.0] * sweeps)
+        for lattice in lattices:
+            Alignments(probes, lattice).sweep([1.0] * sweeps)
 
     matrix = np.ones((1024, 1024), np.float32)
     with serial_blas:

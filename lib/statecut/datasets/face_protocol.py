@@ -1,9 +1,13 @@
 """The face experiment of Kurata et al., section 6: square views, their jitter, and the splits."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+
+from statecut.core.validation import check_count
 
 VIEW_SIDE = 64
 CROP_SIDE = 550  # the middle of the paper's crops of 500 to 600 pixels
@@ -71,26 +75,98 @@ def jittered_views(
 
 
 def split_shots(
-    views: np.ndarray, n_train: int, folds: int = 1, random_state: int | None = 0
+    views: np.ndarray | Sequence[np.ndarray],
+    n_train: int,
+    folds: int = 1,
+    random_state: int | None = 0,
 ) -> list[Split]:
     """Splits of `views[subject, shot]` with `n_train` shots of each subject to train on.
 
     The shots are shuffled once and then rotated, so that successive folds test different shots
     for as long as there are any left. Labels are the subjects' indices.
     """
-    subjects, shots = views.shape[:2]
-    if not 0 < n_train < shots:
+    fewest = min(map(len, views))
+    if not 0 < n_train < fewest:
         raise ValueError(
-            f"n_train must be from 1 to {shots - 1} with {shots} shots, not {n_train}."
+            f"n_train must be from 1 to {fewest - 1} with {fewest} shots, not {n_train}."
         )
-    if folds < 1:
-        raise ValueError(f"folds must be at least 1, not {folds}.")
-    labels = np.arange(subjects)
-    order = np.random.default_rng(random_state).permuted(np.indices((subjects, shots))[1], axis=1)
-    step = min(n_train, shots - n_train)
+    check_count("folds", folds)
+    rng = np.random.default_rng(random_state)
+    shuffled = [own[rng.permutation(len(own))] for own in views]
+    labels, n_test = np.arange(len(views)), [len(own) - n_train for own in views]
     splits = []
     for fold in range(folds):
-        shuffled = views[labels[:, None], np.roll(order, fold * step, axis=1)]
-        train, test = np.concatenate(shuffled[:, :n_train]), np.concatenate(shuffled[:, n_train:])
-        splits.append(Split(train, labels.repeat(n_train), test, labels.repeat(shots - n_train)))
+        rolled = [np.roll(own, fold * min(n_train, len(own) - n_train), axis=0) for own in shuffled]
+        train = np.concatenate([own[:n_train] for own in rolled])
+        test = np.concatenate([own[n_train:] for own in rolled])
+        splits.append(Split(train, labels.repeat(n_train), test, labels.repeat(n_test)))
     return splits
+
+
+class FaceSet(NamedTuple):
+    """Grey photographs of people, of any sizes and in any numbers. `face_set` reads one.
+
+    Attributes
+    ----------
+    name : str
+    people : list of str
+    photographs : list
+        Indexed [person][shot].
+    crop : float or None
+        The side in pixels of the central square that is viewed. None views the whole photograph.
+    placed : mapping
+        (person, shot) to the `Box` that normalises that face, where it is known.
+    left_out : tuple of str
+        People with too few photographs.
+    """
+
+    name: str
+    people: list[str]
+    photographs: list[list[np.ndarray]]
+    crop: float | None = None
+    placed: Mapping[tuple[int, int], Box] = MappingProxyType({})
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def most_train(self) -> int:
+        """The most training images that leave everybody one to test."""
+        return min(map(len, self.photographs)) - 1
+
+    def first(self, count: int) -> "FaceSet":
+        """The set of the first `count` people."""
+        return self._replace(people=self.people[:count], photographs=self.photographs[:count])
+
+    def views(
+        self, jitter: float, random_state: Any = 0, side: int = VIEW_SIDE
+    ) -> list[np.ndarray]:
+        """(shots, side, side) for each person. With no jitter, faces are normalised if possible."""
+        rng = np.random.default_rng(random_state)
+
+        def cut(person: int, shot: int, photograph: np.ndarray) -> np.ndarray:
+            height, width = photograph.shape
+            box = Box(height / 2, width / 2, self.crop or height, self.crop or width)
+            box = jittered(box, jitter, rng) if jitter else self.placed.get((person, shot), box)
+            return view(photograph, box, side)
+
+        return [
+            np.array([cut(person, *numbered) for numbered in enumerate(own)])
+            for person, own in enumerate(self.photographs)
+        ]
+
+    def splits(
+        self,
+        n_train: int,
+        jitter: float,
+        folds: int = 1,
+        random_state: int = 0,
+        side: int = VIEW_SIDE,
+    ) -> list[Split]:
+        """`split_shots` of views that are jittered afresh for each fold.
+
+        One seed divides the shots in one way, whatever the jitter, so that results can be paired.
+        """
+        rng = np.random.default_rng(random_state)
+        return [
+            split_shots(self.views(jitter, rng, side), n_train, fold + 1, random_state)[fold]
+            for fold in range(check_count("folds", folds))
+        ]

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from statecut.core.progress import progress
-from statecut.datasets.face_protocol import CROP_SIDE, VIEW_SIDE, Box, jittered, view
+from statecut.datasets.face_protocol import CROP_SIDE, VIEW_SIDE, Box, FaceSet
 
 _NAME = r"\d{3}_[1-4]_[12]"  # subject, session, shot; darkened and profile shots do not match
 _NUMBER = r"[\s,;]+(\d+(?:\.\d*)?)"
@@ -42,6 +42,14 @@ def xm2vts_views(
     files or Surrey's lists under the same folder. dataset2 has crops of 500 to 600 pixels, shifted
     by up to 40 x 20 pixels from the photograph's centre, when `jitter` is 1.
     """
+    faces = xm2vts_faces(folder, n_subjects)
+    dataset2 = faces._replace(placed={}).views(jitter, random_state, side)
+    dataset1 = faces.views(0, side=side)
+    return Xm2vtsViews(np.array(dataset1), np.array(dataset2), faces.people, len(faces.placed))
+
+
+def xm2vts_faces(folder: str | PathLike[str], n_subjects: int) -> FaceSet:
+    """The photographs from which `xm2vts_views` cuts."""
     if not Path(folder).is_dir():
         raise FileNotFoundError(f"The XM2VTS folder {folder} does not exist.")
     files = [path for path in sorted(Path(folder).rglob("*")) if path.is_file()]
@@ -59,16 +67,16 @@ def xm2vts_views(
             f"but {folder} holds {len(subjects)}, among {len(photographs)} files named that way."
         )
     eyes = _eye_centres(files)
-    names = [f"{subject}_{shot}" for subject in subjects for shot in _SHOTS]
-    rng = np.random.default_rng(random_state)
-    views = []
-    for name in progress(names, "reading XM2VTS"):
-        photograph = _grey(photographs[name])
-        central = Box(photograph.shape[0] / 2, photograph.shape[1] / 2, CROP_SIDE, CROP_SIDE)
-        boxes = _around(eyes[name]) if name in eyes else central, jittered(central, jitter, rng)
-        views.append([view(photograph, box, side) for box in boxes])
-    both = np.reshape(views, (len(subjects), len(_SHOTS), 2, side, side))
-    return Xm2vtsViews(both[:, :, 0], both[:, :, 1], subjects, len(eyes.keys() & names))
+    placed = {
+        (person, shot): _around(eyes[name])
+        for person, shot in np.ndindex(len(subjects), len(_SHOTS))
+        if (name := f"{subjects[person]}_{_SHOTS[shot]}") in eyes
+    }
+    grey = [
+        [_grey(photographs[f"{subject}_{shot}"]) for shot in _SHOTS]
+        for subject in progress(subjects, "reading XM2VTS")
+    ]
+    return FaceSet("XM2VTS", subjects, grey, CROP_SIDE, placed)
 
 
 def _grey(path: Path) -> np.ndarray:

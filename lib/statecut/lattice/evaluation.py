@@ -23,13 +23,21 @@ def recognition_rates(
     for each (condition, recogniser): `right`, `tested`, `rate`, and Wilson's 95% interval from
     `low` to `high`, which takes the test images for independent.
     """
-    rows = {}
+    counts = {}
     for condition, splits in conditions.items():
         tested = sum(len(split[3]) for split in splits)
         for name, recogniser in recognisers.items():
             right = sum(map_jobs(partial(_count_right, recogniser), splits, "folds"))
-            low, high = binomtest(right, tested).proportion_ci(method="wilson")
-            rows[condition, name] = right, tested, right / tested, low, high
+            counts[condition, name] = right, tested
+    return rates_table(counts)
+
+
+def rates_table(counts: Mapping[tuple[Any, str], tuple[int, int]]) -> pd.DataFrame:
+    """The table of `recognition_rates`, from each row's images named rightly and tested."""
+    rows = {
+        key: (right, tested, right / tested, *binomtest(right, tested).proportion_ci(0.95, "wilson"))
+        for key, (right, tested) in counts.items()
+    }
     index = pd.MultiIndex.from_tuples(rows, names=["condition", "recogniser"])
     return pd.DataFrame(list(rows.values()), index, ["right", "tested", "rate", "low", "high"])
 

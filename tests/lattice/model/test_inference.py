@@ -12,7 +12,7 @@ from statecut.kernels.lattice.products import find_spans
 from statecut.kernels.simd.lanes import LANES
 from statecut.lattice.model.chains import linear_segmentation, new_chains
 from statecut.lattice.model.gaussians import Features, Gaussians
-from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.inference import Alignments, Lattice
 
 CYCLE = [[0.6, 0.4, 0], [0, 0.5, 0.5], [0.3, 0, 0.7]]
 CASES = {
@@ -44,26 +44,26 @@ def test_sweeps_equal_the_direct_sums(case, channels, full, betas):
     size, states, transitions, free_end = CASES[case]
     rng = np.random.default_rng(0)
     chains = new_chains(states, size, transitions, free_end)
-    models = [random_gaussians(states, channels, full, rng) for _ in range(3)]
+    model = random_gaussians(states, channels, full, rng)
     images = rng.normal(size=(3, *size, channels))
-    gallery = Gallery.of(np.array([model.weights() for model in models]), [chains])
-    aligned = Alignments(Features.of(images, full), gallery, [[0], [1], [2]], [0, 1, 2])
-    counts = np.zeros(gallery.tables.shape[1:])
-    bounds, sums = aligned.sweep(betas, counts=counts), aligned.sums(range(9))
+    lattice = Lattice.of(model.weights(), chains)
+    aligned = Alignments(Features.of(images, full), lattice, [0, 1, 2] * 3)
+    counts = np.zeros(lattice.tables.shape)
+    bounds, sums = aligned.sweep(betas, counts=counts), aligned.sums()
 
     first = list(map(linear_segmentation, size, states))
-    for pair, (image, model) in enumerate(np.ndindex(3, 3)):
-        densities = reference.log_densities(images[image], *models[model])
+    for place, image in enumerate(aligned.images):
+        densities = reference.log_densities(images[image], *model)
         bound, posteriors, moves = reference.mean_field(densities, chains, first, betas)
-        assert bounds[pair] == pytest.approx(bound, rel=2e-6, abs=1e-4)
+        assert bounds[place] == pytest.approx(bound, rel=2e-6, abs=1e-4)
         if betas == [1.0]:
-            assert bounds[pair] <= reference.log_likelihood(densities, chains) + 2e-6 * abs(bound)
+            assert bounds[place] <= reference.log_likelihood(densities, chains) + 2e-6 * abs(bound)
         for axis, count in enumerate(states):
-            np.testing.assert_allclose(aligned.posteriors(axis)[pair], posteriors[axis], atol=2e-4)
+            np.testing.assert_allclose(aligned.posteriors(axis)[place], posteriors[axis], atol=2e-4)
             counts[axis, :count, :count] -= moves[axis]
             counts[axis, -2, :count] -= posteriors[axis][0]
-        expected = reference.state_sums(reference.pixel_features(images[image], full), posteriors)
-        np.testing.assert_allclose(sums[pair], expected, atol=2e-3)
+        sums -= reference.state_sums(reference.pixel_features(images[image], full), posteriors)
+    np.testing.assert_allclose(sums, 0, atol=5e-3)
     np.testing.assert_allclose(counts, 0, atol=1e-3)
 
 
@@ -74,14 +74,14 @@ def test_tiles_and_bands_cover_lattices_of_any_size(height, width, most_states, 
     size, states = (height, width), (min(height, most_states), min(width, 5))
     chains, model = new_chains(states, size), random_gaussians(states, 1, False, rng)
     image = rng.normal(size=(*size, 1))
-    gallery = Gallery.of(model.weights()[None], [chains])
-    everywhere = gallery._replace(dense=np.ones(2, bool), bands=tuple((k - 1, 0) for k in states))
-    banded, dense = (Alignments(Features.of(image[None]), own) for own in (gallery, everywhere))
+    lattice = Lattice.of(model.weights(), chains)
+    everywhere = lattice._replace(dense=np.ones(2, bool), bands=tuple((k - 1, 0) for k in states))
+    banded, dense = (Alignments(Features.of(image[None]), own) for own in (lattice, everywhere))
     assert banded.sweep(0.1) == pytest.approx(dense.sweep(0.1), rel=1e-5, abs=1e-3)
 
     posteriors = [banded.posteriors(axis)[0] for axis in range(2)]
     expected = reference.state_sums(reference.pixel_features(image, False), posteriors)
-    np.testing.assert_allclose(banded.sums()[0], expected, rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(banded.sums(), expected, rtol=1e-4, atol=1e-4)
     across = linear_segmentation(width, states[1])
     lines = reference.line_emissions(reference.log_densities(image, *model), [None, across], 0)
     with np.errstate(divide="ignore"):
@@ -93,13 +93,13 @@ def test_tiles_and_bands_cover_lattices_of_any_size(height, width, most_states, 
     np.testing.assert_allclose(posteriors[0], exact, atol=1e-3)
 
 
-def test_a_pair_does_not_depend_on_its_neighbours():
+def test_an_image_does_not_depend_on_its_neighbours():
     rng = np.random.default_rng(1)
     model = random_gaussians((6, 5), 1, False, rng)
-    gallery = Gallery.of(model.weights()[None], [new_chains((6, 5), (14, 12))])
+    lattice = Lattice.of(model.weights(), new_chains((6, 5), (14, 12)))
     features, betas = Features.of(rng.normal(size=(19, 14, 12, 1))), [0.1] + [1.0] * 20
-    together = Alignments(features, gallery).sweep(betas, 0.05)
-    alone = [Alignments(features, gallery, [i]).sweep(betas, 0.05)[0] for i in range(19)]
+    together = Alignments(features, lattice).sweep(betas, 0.05)
+    alone = [Alignments(features, lattice, [i]).sweep(betas, 0.05)[0] for i in range(19)]
     np.testing.assert_array_equal(together, alone)
 
 

@@ -6,7 +6,7 @@ followed by one matrix product. The pixels × states array is never built.
 
 An image is stored once for each axis, as (the other axes in order, features, that axis), so that
 every inner loop runs along contiguous memory. The constant feature is not stored. Posteriors are
-(axes, room): each row begins with a (steps, states, LANES) array, for eight image-model pairs.
+(axes, room): each row begins with a (steps, states, LANES) array, for eight images.
 The plain twins are in tests/reference/lattices.py.
 """
 
@@ -218,12 +218,11 @@ def add_state_sums(
     features: np.ndarray,
     images: np.ndarray,
     posteriors: np.ndarray,
-    groups: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add the sufficient statistics Σ_t Σ_u γ₁(t, k) γ₂(u, l) φ(t, u) to sums[groups[pair]].
+    """Add the sufficient statistics Σ_t Σ_u γ₁(t, k) γ₂(u, l) φ(t, u) of each image to `sums`.
 
-    `posteriors` is (blocks, axes, room), and a row of `sums` is laid out like a model's weights.
+    `posteriors` is (blocks, axes, room), and `sums` is laid out like a model's weights.
     Twin: `state_sums`.
     """
     axis = len(geometry.steps) - 1
@@ -233,18 +232,18 @@ def add_state_sums(
     by_step = np.zeros((1, steps, width), np.float32)
     by_state = np.zeros((1, states, width), np.float32)
     scratch, spans = new_scratch(geometry)
-    for pair in range(len(images)):
-        block, lane = posteriors[pair // LANES], pair % LANES
+    for n in range(len(images)):
+        block, lane = posteriors[n // LANES], n % LANES
         if lane == 0:
             for other in range(axis + 1):
                 find_spans(chain_view(block[other], geometry, other), spans[other])
-        image = features[images[pair], axis]
+        image = features[images[n], axis]
         lines, areas = contract_others(geometry, axis, image, block, spans, lane, scratch)
         _transpose(lines, by_step[0])
         own = chain_view(block[axis], geometry, axis)
         _contract_axis(by_step, own, spans[axis], lane, by_state)
         for k in range(states):
-            total = sums[groups[pair], k * geometry.strides[axis] :]
+            total = sums[k * geometry.strides[axis] :]
             for j in range(len(lines)):
                 total[columns[j]] += by_state[0, k, j]
             for j in range(len(areas)):

@@ -1,7 +1,7 @@
-"""The variational E-step of Kurata et al. (section 4), for many pairs of an image and a model.
+"""The variational E-step of Kurata et al. (section 4), for many images under one lattice.
 
-A sweep updates each chain's posterior in turn, given the others'. Pairs go through in blocks of
-LANES. A pair that has converged keeps its emissions, so its result does not depend on its block.
+A sweep updates each chain's posterior in turn, given the others'. Images go through in blocks of
+LANES. One that has converged keeps its emissions, so its result does not depend on its block.
 
 A chain is a table of logarithms, (states + 2, states), padded to the longest axis: the transition
 matrix, then the start weights in row -2 and the end weights in row -1.
@@ -29,14 +29,13 @@ from statecut.kernels.lattice.products import (
 from statecut.kernels.simd.lanes import LANES, gather, load, spread, store
 
 
-class Pairs(NamedTuple):
-    """Pair p is features[images[p]] under weights[models[p]] and chains[models[p]]."""
+class Batch(NamedTuple):
+    """The images features[images], and the lattice to align them with."""
 
     features: np.ndarray  # (images, axes, pixels × features) float32
-    weights: np.ndarray  # (models, states × features) float32
-    chains: np.ndarray  # (models, axes, most states + 2, most states) float64
     images: np.ndarray
-    models: np.ndarray
+    weights: np.ndarray  # (states × features,) float32
+    chains: np.ndarray  # (axes, most states + 2, most states) float64
 
 
 @inlined
@@ -118,9 +117,9 @@ def _update_dense(
 
 
 @kernel
-def sweep_pairs(
+def sweep_images(
     geometry: Geometry,
-    pairs: Pairs,
+    batch: Batch,
     dense: np.ndarray | None,
     betas: np.ndarray,
     tolerance: float,
@@ -136,7 +135,7 @@ def sweep_pairs(
 
     and then -β F_β = log Z_last + Σ_{m < last} (log Z_m - Σ γ_m·β h_m). Twin: `mean_field`.
 
-    A pair stops early once a sweep that repeats the last beta gains less than `tolerance`.
+    An image stops early once a sweep that repeats the last beta gains less than `tolerance`.
     `dense` marks the axes that are not no-skip chains; None spares compiling their kernel.
     Transition counts are added to `counts`, a table an axis, unless it is empty.
     """
@@ -160,16 +159,14 @@ def sweep_pairs(
             repeated = sweep > 0 and beta == betas[sweep - 1]
             for axis in range(axes):
                 chain = chain_view(own[axis], geometry, axis)
+                table = batch.chains[axis]
                 is_dense = False if dense is None else dense[axis]
                 for lane in range(lanes):
                     if not moving >> lane & 1:
                         continue
-                    image = pairs.features[pairs.images[first + lane], axis]
-                    model = pairs.models[first + lane]
-                    table = pairs.chains[model, axis]
+                    image = batch.features[batch.images[first + lane], axis]
                     lines, areas = contract_others(geometry, axis, image, own, spans, lane, scratch)
-                    weights = pairs.weights[model]
-                    line_emissions(geometry, axis, weights, lines, areas, by_lane[axis, lane])
+                    line_emissions(geometry, axis, batch.weights, lines, areas, by_lane[axis, lane])
                     if dense is not None and is_dense:
                         totals[axis, 0, lane], totals[axis, 1, lane] = _update_dense(
                             table, beta, by_lane[axis, lane], lane, chain, dense_counts[lane, axis]

@@ -30,7 +30,7 @@ from statecut.lattice.model.image_model import (
     standard_batches,
     standardised,
 )
-from statecut.lattice.model.inference import Alignments, Gallery, band_of
+from statecut.lattice.model.inference import Alignments, Lattice, band_of
 from statecut.lattice.model.training import iterate, refit_chains
 
 _BATCH_VALUES = 2**14  # an image costs about a hundred times a lattice's sweep
@@ -106,9 +106,9 @@ class EmbeddedHMM(ImageModel):
         gaussians = self._first_gaussians(states, checked)
         batches = standard_batches(checked, units, _BATCH_VALUES)
 
-        grid = Gallery.of(gaussians.weights()[None], [chains])
+        grid = Lattice.of(gaussians.weights(), chains)
         linear = (Alignments(Features.of(batch, gaussians.full), grid) for batch in batches)
-        sums = reduce(add, (aligned.sums()[0] for aligned in linear))
+        sums = reduce(add, (aligned.sums() for aligned in linear))
         tables = log_tables([chains[1 - axis]] * states[axis] + [chains[axis]])
         counts = np.zeros_like(tables)
 

@@ -15,7 +15,7 @@ from statecut.lattice.images import Units
 from statecut.lattice.model.chains import Chain, check_lengths, log_tables
 from statecut.lattice.model.gaussians import Features, Gaussians
 from statecut.lattice.model.hmm import LatticeHMM
-from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.inference import Alignments, Lattice
 from statecut.lattice.model.training import train_lattice
 
 _BATCH = 32  # images
@@ -32,7 +32,7 @@ class Background(NamedTuple):
     """
 
     model: LatticeHMM
-    gallery: Gallery
+    lattice: Lattice
 
     @classmethod
     def of(cls, means: np.ndarray, chains: Sequence[Chain], variance: float = 1.0) -> Self:
@@ -42,7 +42,7 @@ class Background(NamedTuple):
         model._set_gaussians(gaussians, Units.unchanged(means.shape[-1]))
         model.chains_, model.image_size_ = tuple(chains), tuple(2 * n for n in means.shape[:-1])
         gaussians, chains = model._parameters()
-        return cls(model, Gallery.of(gaussians.linear_weights()[None], [chains]))
+        return cls(model, Lattice.of(gaussians.linear_weights(), chains))
 
     @classmethod
     def train(
@@ -78,13 +78,13 @@ class Background(NamedTuple):
 
     def alignments(self, maps: np.ndarray, start: Sequence[np.ndarray] | None = None) -> Alignments:
         """Not yet swept. Their bounds lack `squares_term`."""
-        *states, features = self.gallery.weights.shape[1:]
+        *states, features = self.lattice.weights.shape
         if (
             maps.shape[1 + len(states) :] != (features - 1,)
             or np.less(maps.shape[1:-1], states).any()
         ):
             raise ValueError(f"Maps of shape {maps.shape} do not suit means {self.means.shape}.")
-        return Alignments(Features.linear(maps), self.gallery, start=start)
+        return Alignments(Features.linear(maps), self.lattice, start=start)
 
     def squares_term(self, maps: np.ndarray) -> np.ndarray:
         """The part of each map's log-density that is the same under every alignment."""

@@ -26,7 +26,7 @@ from statecut.lattice.model.image_model import (
     standard_batches,
     standardised,
 )
-from statecut.lattice.model.inference import Alignments, Gallery, annealing_schedule
+from statecut.lattice.model.inference import Alignments, Lattice, annealing_schedule
 from statecut.lattice.model.training import train_lattice
 
 _MOST_SWEEPS = 20
@@ -262,9 +262,9 @@ class LatticeHMM(ImageModel):
         check_lengths(chains, checked)
         gaussians, units = standardised(gaussians)
         if self.margins:
-            gallery = margins.gallery_with_margins(gaussians, chains)
+            lattice = margins.lattice_with_margins(gaussians, chains)
         else:
-            gallery = Gallery.of(gaussians.weights()[None], [chains])
+            lattice = Lattice.of(gaussians.weights(), chains)
         # Sharp states trap the chains sooner, so they are annealed from a higher temperature.
         contrast = 4 * (1 / gaussians.variances).sum(axis=-1).mean()
 
@@ -273,9 +273,9 @@ class LatticeHMM(ImageModel):
             if self.margins:
                 features = margins.features_with_background(batch, gaussians.full)
                 start = margins.locate(features, gaussians, chains)
-                aligned = Alignments(features, gallery, start=start)
+                aligned = Alignments(features, lattice, start=start)
             else:
-                aligned = Alignments(Features.of(batch, gaussians.full), gallery)
+                aligned = Alignments(Features.of(batch, gaussians.full), lattice)
                 if self.annealing:
                     warmer = annealing_schedule(size, contrast, 4)
                     betas = [*warmer[warmer < beta], *betas]

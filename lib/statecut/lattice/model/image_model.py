@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import prod
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -36,6 +36,9 @@ class ImageModel(Model):
     means_: np.ndarray
     covariances_: np.ndarray
     n_channels_: int
+
+    def fit(self, images: Any, y: None = None) -> Self:
+        raise NotImplementedError
 
     def score_samples(self, images: Any) -> np.ndarray:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The variational E-step (section 4) on prepared images: any images against any lattices.
+"""The variational E-step (section 4) on prepared images.
 
 Nothing here validates, converts units or starts a thread.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from statecut.kernels.lattice.products import Geometry, add_state_sums
-from statecut.kernels.lattice.sweeps import Pairs, sweep_pairs
+from statecut.kernels.lattice.sweeps import Batch, sweep_images
 from statecut.kernels.simd.lanes import LANES
 from statecut.lattice.model.chains import Chain, linear_segmentation, log_tables
 from statecut.lattice.model.gaussians import Features
@@ -20,26 +20,22 @@ from statecut.lattice.model.gaussians import Features
 _NO_COUNTS = np.zeros((0, 0, 0))
 
 
-class Gallery(NamedTuple):
-    """Lattices of one shape and one topology, as the kernels take them."""
+class Lattice(NamedTuple):
+    """A model's parameters, as the kernels take them."""
 
-    weights: np.ndarray  # (models, *states, features) float32
-    tables: np.ndarray  # (models, axes, most states + 2, most states); see chains.log_tables
+    weights: np.ndarray  # (*states, features) float32
+    tables: np.ndarray  # (axes, most states + 2, most states); see chains.log_tables
     bands: tuple[tuple[int, int], ...]
     dense: np.ndarray | None
 
     @classmethod
-    def of(cls, weights: np.ndarray, chains: Sequence[Sequence[Chain]]) -> "Gallery":
-        """From each model's weights and chains. One set of chains may serve every model."""
-        tables = np.array([log_tables(own) for own in chains])
-        if len(tables) < len(weights):
-            tables = tables.repeat(len(weights), axis=0)
-        bands = [band_of(chain) for chain in chains[0]]
+    def of(cls, weights: np.ndarray, chains: Sequence[Chain]) -> "Lattice":
+        bands = [band_of(chain) for chain in chains]
         dense = np.array([band is None for band in bands])
-        counts = weights.shape[1:-1]
+        counts = weights.shape[:-1]
         filled = tuple(band or (count - 1, 0) for band, count in zip(bands, counts, strict=True))
         weights = np.require(weights, np.float32, ["C", "W"])
-        return cls(weights, tables, filled, dense if dense.any() else None)
+        return cls(weights, log_tables(chains), filled, dense if dense.any() else None)
 
 
 def band_of(chain: Chain) -> tuple[int, int] | None:
@@ -90,27 +86,24 @@ def _geometry(
 
 
 class Alignments:
-    """Q(S) of equation 10 for pairs of an image and a model. It starts as a linear segmentation.
+    """Q(S) of equation 10 for each image under one lattice. It starts as a linear segmentation.
 
-    By default every image is paired with model 0. `start` gives other first posteriors: for each
-    axis (steps, states), or (pairs, steps, states). The first axis's is replaced unread by `sweep`.
+    `images` picks among the features, and may repeat. `start` gives other posteriors: for each
+    axis (steps, states), or (images, steps, states). `sweep` replaces the first axis's unread.
     """
 
     def __init__(
         self,
         features: Features,
-        gallery: Gallery,
+        lattice: Lattice,
         images: ArrayLike | None = None,
-        models: ArrayLike = 0,
         start: Sequence[np.ndarray] | None = None,
     ) -> None:
-        self.features, self.gallery = features, gallery
+        self.features, self.lattice = features, lattice
         images = np.arange(len(features.values)) if images is None else images
-        self.images, self.models = (
-            np.array(index, np.int64).ravel() for index in np.broadcast_arrays(images, models)
-        )
-        self.shapes = list(zip(features.size, gallery.weights.shape[1:-1], strict=True))
-        self._geometry = _geometry(features.size, gallery.weights.shape[1:], gallery.bands)
+        self.images = np.array(images, np.int64)
+        self.shapes = list(zip(features.size, lattice.weights.shape[:-1], strict=True))
+        self._geometry = _geometry(features.size, lattice.weights.shape, lattice.bands)
         blocks = -(-len(self.images) // LANES)
         room = LANES * max(map(prod, self.shapes))
         self._posteriors = np.zeros((blocks, len(self.shapes), room), np.float32)
@@ -129,35 +122,29 @@ class Alignments:
     def sweep(
         self, betas: ArrayLike, tolerance: float = -np.inf, counts: np.ndarray = _NO_COUNTS
     ) -> np.ndarray:
-        """One sweep for each beta, under `self.gallery`. Returns each pair's bound, or its -F_β.
+        """One sweep for each beta, under `self.lattice`. Returns each image's bound, or its -F_β.
 
-        A pair stops once a sweep that repeats the last beta gains less than `tolerance` nats.
+        An image stops once a sweep that repeats the last beta gains less than `tolerance` nats.
         Expected transitions are added to `counts`, if given, which is shaped like a model's tables.
         """
-        weights, tables, _, dense = self.gallery
-        flat = weights.reshape(len(weights), -1)
-        pairs = Pairs(self.features.values, flat, tables, self.images, self.models)
+        weights, tables, _, dense = self.lattice
+        batch = Batch(self.features.values, self.images, weights.reshape(-1), tables)
         bounds = np.empty(len(self.images))
         schedule = np.array(betas, dtype=float, ndmin=1)
-        sweep_pairs(
-            self._geometry, pairs, dense, schedule, tolerance, self._posteriors, bounds, counts
+        sweep_images(
+            self._geometry, batch, dense, schedule, tolerance, self._posteriors, bounds, counts
         )
         return bounds
 
     def posteriors(self, axis: int) -> np.ndarray:
-        """(pairs, steps, states): the probability of each state at each step along an axis."""
-        by_pair = self._blocks(axis).transpose(0, 3, 1, 2).reshape(-1, *self.shapes[axis])
-        return by_pair[: len(self.images)]
+        """(images, steps, states): the probability of each state at each step along an axis."""
+        by_image = self._blocks(axis).transpose(0, 3, 1, 2).reshape(-1, *self.shapes[axis])
+        return by_image[: len(self.images)]
 
-    def sums(self, groups: ArrayLike | None = None) -> np.ndarray:
-        """(groups, *states, features): each group of pairs' features, summed into the states.
-
-        `groups` numbers each pair's group from 0. By default all pairs form one.
-        """
-        groups = np.zeros_like(self.images) if groups is None else np.array(groups, np.int64)
-        sums = np.zeros((groups.max() + 1, *self.gallery.weights.shape[1:]))
-        flat = sums.reshape(len(sums), -1)
+    def sums(self) -> np.ndarray:
+        """(*states, features): sufficient statistics, the features summed into the states."""
+        sums = np.zeros(self.lattice.weights.shape)
         add_state_sums(
-            self._geometry, self.features.values, self.images, self._posteriors, groups, flat
+            self._geometry, self.features.values, self.images, self._posteriors, sums.reshape(-1)
         )
         return sums

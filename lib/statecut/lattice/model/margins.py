@@ -15,7 +15,7 @@ from scipy import ndimage
 from statecut.lattice.images import Units
 from statecut.lattice.model.chains import Chain
 from statecut.lattice.model.gaussians import Features, Gaussians
-from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.inference import Alignments, Lattice
 
 _BINS = 32
 _NARROWEST_BIN = 0.2  # standard deviations: as sharp as a state at the default variance floor
@@ -34,12 +34,12 @@ def chain_with_margins(chain: Chain) -> Chain:
     return Chain(np.r_[1, chain.start, 0] / 2, transitions, np.r_[0, chain.end, 1])
 
 
-def gallery_with_margins(gaussians: Gaussians, chains: Sequence[Chain]) -> Gallery:
+def lattice_with_margins(gaussians: Gaussians, chains: Sequence[Chain]) -> Lattice:
     """One lattice, for pixels whose last feature is their log-density as background."""
     padded = np.pad(gaussians.weights(), [(1, 1)] * len(chains) + [(0, 1)])
     padded[..., -1] = 1
     padded[(slice(1, -1),) * len(chains) + (-1,)] = 0
-    return Gallery.of(padded[None], [[chain_with_margins(chain) for chain in chains]])
+    return Lattice.of(padded, [chain_with_margins(chain) for chain in chains])
 
 
 def background_log_density(frame: np.ndarray, full: bool) -> np.ndarray:
@@ -111,19 +111,19 @@ def locate(features: Features, gaussians: Gaussians, chains: Sequence[Chain]) ->
     extra = np.maximum(0, _SEARCH_VARIANCE - gaussians.variances)
     if gaussians.full:
         extra = extra[..., None] * np.eye(extra.shape[-1])
-    gallery = gallery_with_margins(
+    lattice = lattice_with_margins(
         Gaussians(gaussians.means, gaussians.covariances + extra), chains
     )
-    shapes = zip(features.size, gallery.weights.shape[1:-1], strict=True)
+    shapes = zip(features.size, lattice.weights.shape[:-1], strict=True)
     guesses = [_guesses(*shape) for shape in shapes]
     found = [
-        _locate_one(features, image, gallery, guesses) for image in range(len(features.values))
+        _locate_one(features, image, lattice, guesses) for image in range(len(features.values))
     ]
     return [np.array(own) for own in zip(*found, strict=True)]
 
 
 def _locate_one(
-    features: Features, image: int, gallery: Gallery, guesses: list[np.ndarray]
+    features: Features, image: int, lattice: Lattice, guesses: list[np.ndarray]
 ) -> list[np.ndarray]:
     axes = range(len(guesses))
     best, best_bound = [own[0] for own in guesses], -np.inf
@@ -133,7 +133,7 @@ def _locate_one(
         for held in product(*(guesses[axis] for axis in together[:-1])):
             for axis, guess in zip(together, held, strict=False):
                 start[axis] = guess
-            trials = Alignments(features, gallery, [image] * len(guesses[0]), 0, start)
+            trials = Alignments(features, lattice, [image] * len(guesses[0]), start)
             bounds = trials.sweep([1.0, 1.0])
             if bounds.max() > best_bound:
                 best = [trials.posteriors(axis)[bounds.argmax()].copy() for axis in axes]

@@ -13,7 +13,7 @@ from statecut.core.threads import map_threads
 from statecut.kernels.lattice.gaussian_states import expected_log, fit_log_rows
 from statecut.lattice.model.chains import Chain, chains_of, linear_segmentation
 from statecut.lattice.model.gaussians import Features, Gaussians
-from statecut.lattice.model.inference import Alignments, Gallery
+from statecut.lattice.model.inference import Alignments, Lattice
 
 STOP_REASONS = ("converged", "max_iter", "objective fell")
 _LEAST_TRANSITION = 0.01
@@ -77,18 +77,18 @@ def _first_posteriors(features: Features, chains: Sequence[Chain]) -> list[np.nd
     return posteriors
 
 
-def _prior_posteriors(features: Features, gallery: Gallery) -> list[np.ndarray]:
+def _prior_posteriors(features: Features, lattice: Lattice) -> list[np.ndarray]:
     """Where the chains expect their states before they see an image: a flat start."""
-    blind = Alignments(features, gallery._replace(weights=0 * gallery.weights), [0])
+    blind = Alignments(features, lattice._replace(weights=0 * lattice.weights), [0])
     blind.sweep(1.0)
     return [blind.posteriors(axis)[0] for axis in range(len(features.size))]
 
 
 def _expect(
-    gallery: Gallery, beta: float, batch: Alignments
+    lattice: Lattice, beta: float, batch: Alignments
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    batch.gallery, counts = gallery, np.zeros(gallery.tables.shape[1:])
-    return batch.sweep(beta, counts=counts).sum(), batch.sums()[0], counts
+    batch.lattice, counts = lattice, np.zeros(lattice.tables.shape)
+    return batch.sweep(beta, counts=counts).sum(), batch.sums(), counts
 
 
 def train_lattice(
@@ -107,25 +107,25 @@ def train_lattice(
     is flat, and the objective lacks the squares' term. `refit` is the chains' M-step.
     """
     weights = Gaussians.linear_weights if floor is None else Gaussians.weights
-    gallery = Gallery.of(weights(gaussians)[None], [chains])
-    tables = gallery.tables[0]
+    lattice = Lattice.of(weights(gaussians), chains)
+    tables = lattice.tables
     flat = floor is None and not any(chain.turns_back for chain in chains)
     first = {
-        own.size: _prior_posteriors(own, gallery) if flat else None
+        own.size: _prior_posteriors(own, lattice) if flat else None
         for own in {own.size: own for own in batches}.values()
     }
     aligned = [
-        Alignments(own, gallery, start=first[own.size] or _first_posteriors(own, chains))
+        Alignments(own, lattice, start=first[own.size] or _first_posteriors(own, chains))
         for own in batches
     ]
-    sums = reduce(add, map_threads(lambda batch: batch.sums()[0], aligned))
+    sums = reduce(add, map_threads(lambda batch: batch.sums(), aligned))
     counts = np.zeros_like(tables)
 
     def step(beta: float) -> tuple[float, float]:
         nonlocal gaussians, sums, counts
         gaussians = gaussians.refit(sums, floor or 0.0)
         refit(tables, counts)
-        current = Gallery(weights(gaussians)[None], *gallery[1:])
+        current = Lattice(weights(gaussians), *lattice[1:])
         results = map_threads(partial(_expect, current, beta), aligned)
         objective, sums, counts = (reduce(add, parts) for parts in zip(*results, strict=True))
         if beta == 1:
