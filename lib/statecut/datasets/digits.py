@@ -11,6 +11,13 @@ def stretched_digits(random_state: int | None = 0) -> tuple[np.ndarray, np.ndarr
     """All 1,797 digits and their labels, shuffled, each somewhere in a 40 × 40 frame.
 
     A digit's height and width are drawn separately, from 20 to 32 pixels.
+
+    Examples
+    --------
+    >>> from statecut.datasets.digits import stretched_digits
+    >>> images, labels = stretched_digits()
+    >>> images.shape
+    (1797, 40, 40)
     """
     rng = np.random.default_rng(random_state)
     digits = load_digits()

@@ -65,7 +65,15 @@ def jittered(box: Box, jitter: float, rng: np.random.Generator) -> Box:
 def jittered_views(
     photographs: np.ndarray, jitter: float, random_state: int | None = 0, side: int = VIEW_SIDE
 ) -> np.ndarray:
-    """A view of each whole photograph in `photographs[..., row, column]`, jittered at random."""
+    """A view of each whole photograph in `photographs[..., row, column]`, jittered at random.
+
+    Examples
+    --------
+    >>> from statecut.datasets.face_protocol import jittered_views
+    >>> from statecut.datasets.orl import orl_faces
+    >>> jittered_views(orl_faces()[0], jitter=1).shape
+    (10, 64, 64)
+    """
     rng = np.random.default_rng(random_state)
     height, width = photographs.shape[-2:]
     whole = Box(height / 2, width / 2, height, width)
@@ -84,6 +92,14 @@ def split_shots(
 
     The shots are shuffled once and then rotated, so that successive folds test different shots
     for as long as there are any left. Labels are the subjects' indices.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut.datasets.face_protocol import split_shots
+    >>> (split,) = split_shots(np.zeros((2, 3, 8, 8)), n_train=2)
+    >>> split.train_labels.tolist(), split.test_labels.tolist()
+    ([0, 0, 1, 1], [0, 1])
     """
     fewest = min(map(len, views))
     if not 0 < n_train < fewest:

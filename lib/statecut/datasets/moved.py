@@ -11,6 +11,12 @@ def moved(
     """A grey image, scaled and turned about its centre and then shifted. Its edge is repeated.
 
     Shifts are in pixels, and `rotation` is in degrees, anticlockwise.
+
+    Examples
+    --------
+    >>> from statecut.datasets.moved import moved
+    >>> moved([[0, 9, 0]], across=1).tolist()
+    [[0.0, 0.0, 9.0]]
     """
     pixels = np.asarray(image, dtype=float)
     if pixels.ndim != 2 or not scale > 0:

@@ -21,6 +21,13 @@ def stretched_volumes(
     Every class is one smooth random texture plus a fainter texture of its own. A volume reads its
     class's texture at a speed that wanders along each axis; `stretch` is the standard deviation of
     the speed's logarithm. `size` may have any number of axes.
+
+    Examples
+    --------
+    >>> from statecut.datasets.volumes import stretched_volumes
+    >>> volumes, labels = stretched_volumes(n_classes=2, n_each=2, size=(8, 8, 8))
+    >>> volumes.shape, labels.tolist()
+    ((4, 8, 8, 8), [0, 1, 0, 1])
     """
     labels = np.tile(np.arange(check_count("n_classes", n_classes)), check_count("n_each", n_each))
     size = [check_count("size", steps, least=2) for steps in size]

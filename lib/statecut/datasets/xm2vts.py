@@ -41,6 +41,19 @@ def xm2vts_views(
     dataset1 is normalised in size and place by the eye centres, which are read from Idiap's `.pos`
     files or Surrey's lists under the same folder. dataset2 has crops of 500 to 600 pixels, shifted
     by up to 40 x 20 pixels from the photograph's centre, when `jitter` is 1.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from PIL import Image
+    >>> from statecut.datasets.xm2vts import xm2vts_views
+    >>> with TemporaryDirectory() as folder:  # blank stand-ins for two subjects
+    ...     for n in range(16):
+    ...         name = f"00{n // 8}_{n % 4 + 1}_{n // 4 % 2 + 1}.ppm"
+    ...         Image.new("RGB", (720, 576)).save(Path(folder, name))
+    ...     xm2vts_views(folder).dataset2.shape
+    (2, 8, 64, 64)
     """
     faces = xm2vts_faces(folder, n_subjects)
     dataset2 = faces._replace(placed={}).views(jitter, random_state, side)

@@ -22,6 +22,16 @@ def recognition_rates(
     A split is (training images, their labels, test images, their labels). The table has a row
     for each (condition, recogniser): `right`, `tested`, `rate`, and Wilson's 95% interval from
     `low` to `high`, which takes the test images for independent.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut import LatticeClassifier, PixelGaussian
+    >>> from statecut.lattice.evaluation import recognition_rates
+    >>> split = ([np.eye(8), np.tri(8)], ["a", "b"]) * 2
+    >>> recognisers = {"Gauss": LatticeClassifier(PixelGaussian())}
+    >>> recognition_rates(recognisers, {"seen before": [split]})["rate"].tolist()
+    [1.0]
     """
     counts = {}
     for condition, splits in conditions.items():
@@ -35,7 +45,12 @@ def recognition_rates(
 def rates_table(counts: Mapping[tuple[Any, str], tuple[int, int]]) -> pd.DataFrame:
     """The table of `recognition_rates`, from each row's images named rightly and tested."""
     rows = {
-        key: (right, tested, right / tested, *binomtest(right, tested).proportion_ci(0.95, "wilson"))
+        key: (
+            right,
+            tested,
+            right / tested,
+            *binomtest(right, tested).proportion_ci(0.95, "wilson"),
+        )
         for key, (right, tested) in counts.items()
     }
     index = pd.MultiIndex.from_tuples(rows, names=["condition", "recogniser"])
@@ -52,6 +67,13 @@ def calibration_error(probabilities: np.ndarray, columns: ArrayLike, bins: int =
     """The expected calibration error: how far confidence is from accuracy, in bins of confidence.
 
     `columns` holds the column of each image's true class, here and below.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut.lattice.evaluation import calibration_error
+    >>> calibration_error(np.array([[0.75, 0.25], [0.75, 0.25]]), columns=[0, 1])
+    0.25
     """
     confidence = probabilities.max(axis=1)
     gaps = confidence - (probabilities.argmax(axis=1) == columns)
@@ -74,6 +96,13 @@ def error_tradeoff(genuine: ArrayLike, impostor: ArrayLike) -> tuple[np.ndarray,
 
 
 def equal_error_rate(genuine: ArrayLike, impostor: ArrayLike) -> float:
-    """Where the two shares of `error_tradeoff` cross."""
+    """Where the two shares of `error_tradeoff` cross.
+
+    Examples
+    --------
+    >>> from statecut.lattice.evaluation import equal_error_rate
+    >>> equal_error_rate(genuine=[1, 3], impostor=[0, 2])
+    0.5
+    """
     accepted, rejected = error_tradeoff(genuine, impostor)
     return float(np.interp(0, accepted - rejected, accepted))

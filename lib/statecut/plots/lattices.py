@@ -15,7 +15,13 @@ _FOUND, _TRUE = PALETTE[1], PALETTE[4]
 
 
 def plot_image(image: ArrayLike, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """A grey or colour image, stretched to full contrast. Other channel counts are averaged."""
+    """A grey or colour image, stretched to full contrast. Other channel counts are averaged.
+
+    Examples
+    --------
+    >>> from statecut.plots.lattices import plot_image
+    >>> ax = plot_image([[0, 9], [5, 2]], title="four pixels")
+    """
     values = np.array(image, dtype=float)
     if values.ndim not in (2, 3):
         raise ValueError(f"Only two axes and channels can be drawn, not shape {values.shape}.")
@@ -32,7 +38,15 @@ def plot_image(image: ArrayLike, ax: Axes | None = None, title: str | None = Non
 
 
 def plot_means(model: ImageModel, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """The states' means as a picture, as in figure 2. Of a volume, the middle slice."""
+    """The states' means as a picture, as in figure 2. Of a volume, the middle slice.
+
+    Examples
+    --------
+    >>> from statecut import LatticeHMM
+    >>> from statecut.plots.lattices import plot_means
+    >>> model = LatticeHMM.from_parameters((2, 2), [[0, 9], [5, 2]], 1.0)
+    >>> ax = plot_means(model)
+    """
     means = model.means_[..., None] if model.n_channels_ == 1 else model.means_
     while means.ndim > 3:
         means = means[len(means) // 2]
@@ -46,7 +60,16 @@ def plot_alignment(
     title: str | None = None,
     every: int | None = None,
 ) -> Axes:
-    """The lattice over an image: a line before each `every`-th state, by default about eight."""
+    """The lattice over an image: a line before each `every`-th state, by default about eight.
+
+    Examples
+    --------
+    >>> from statecut import LatticeHMM
+    >>> from statecut.plots.lattices import plot_alignment
+    >>> model = LatticeHMM.from_parameters((2, 2), [[0, 9], [5, 2]], 1.0)
+    >>> image = model.sample(1, (6, 6), random_state=0)[0]
+    >>> ax = plot_alignment(image, model.align(image))
+    """
     box = _flat_box(alignment.box)
     ax = plot_image(image, ax, title)
     for axis in range(2):
@@ -66,7 +89,16 @@ def plot_box(
     title: str | None = None,
     truth: ArrayLike | None = None,
 ) -> Axes:
-    """The box that margins found, in orange, and the true box, if given, dashed in blue."""
+    """The box that margins found, in orange, and the true box, if given, dashed in blue.
+
+    Examples
+    --------
+    >>> from statecut import LatticeHMM
+    >>> from statecut.plots.lattices import plot_box
+    >>> model = LatticeHMM.from_parameters((2, 2), [[0, 9], [5, 2]], 1.0)
+    >>> image = model.sample(1, (6, 6), random_state=0)[0]
+    >>> ax = plot_box(image, model.align(image))
+    """
     box = _flat_box(alignment.box)
     ax = plot_image(image, ax, title)
     _draw_box(ax, box, edgecolor=_FOUND, linewidth=2.4, label="found")
@@ -80,7 +112,16 @@ def plot_box(
 def plot_posterior(
     alignment: Alignment, axis: int = 0, ax: Axes | None = None, title: str | None = None
 ) -> Axes:
-    """One chain's posterior: the darker a cell, the likelier that state at that pixel."""
+    """One chain's posterior: the darker a cell, the likelier that state at that pixel.
+
+    Examples
+    --------
+    >>> from statecut import LatticeHMM
+    >>> from statecut.plots.lattices import plot_posterior
+    >>> model = LatticeHMM.from_parameters((2, 2), [[0, 9], [5, 2]], 1.0)
+    >>> image = model.sample(1, (6, 6), random_state=0)[0]
+    >>> ax = plot_posterior(model.align(image, temperature=100), axis=1)
+    """
     ax = axes(ax, (3.6, 2.4))
     posterior = alignment.posteriors[axis].T
     ax.imshow(posterior, cmap="Blues", vmin=0, vmax=1, origin="lower", aspect="auto")
@@ -93,7 +134,15 @@ def plot_posterior(
 
 
 def plot_bounds(models: Mapping[str, ImageModel], ax: Axes | None = None) -> Axes:
-    """Each named model's bound through training. Dots mark where the temperature falls."""
+    """Each named model's bound through training. Dots mark where the temperature falls.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut import LatticeHMM
+    >>> from statecut.plots.lattices import plot_bounds
+    >>> ax = plot_bounds({"DAEM": LatticeHMM((2, 2)).fit([np.eye(6)])})
+    """
     ax = axes(ax)
     for name, model in models.items():
         bound, beta = model.history_.bound / 1000, model.history_.beta

@@ -17,7 +17,15 @@ _TILE, _CAPTION = 64, 14  # pixels
 
 
 def plot_rates(rates: pd.DataFrame, ax: Axes | None = None, errors: bool = False) -> Axes:
-    """A bar for each row of `recognition_rates`, or for its error, coloured by condition."""
+    """A bar for each row of `recognition_rates`, or for its error, coloured by condition.
+
+    Examples
+    --------
+    >>> from statecut.lattice.evaluation import rates_table
+    >>> from statecut.plots.recognition import plot_rates
+    >>> rates = rates_table({(1, "Gauss"): (60, 100), (3, "Gauss"): (80, 100)})
+    >>> ax = plot_rates(rates)
+    """
     ax = axes(ax)
     names, conditions = rates.index.unique("recogniser"), rates.index.unique("condition")
     height = 0.8 / len(conditions)
@@ -33,12 +41,21 @@ def plot_rates(rates: pd.DataFrame, ax: Axes | None = None, errors: bool = False
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.invert_yaxis()
     ax.margins(x=0.1)
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    if len(conditions) > 1:
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
 def plot_error_curves(rates: pd.DataFrame, xlabel: str, ax: Axes | None = None) -> Axes:
-    """Each recogniser's error and its 95% interval, against conditions that are numbers."""
+    """Each recogniser's error and its 95% interval, against conditions that are numbers.
+
+    Examples
+    --------
+    >>> from statecut.lattice.evaluation import rates_table
+    >>> from statecut.plots.recognition import plot_error_curves
+    >>> rates = rates_table({(1, "Gauss"): (60, 100), (3, "Gauss"): (80, 100)})
+    >>> ax = plot_error_curves(rates, "training images")
+    """
     ax = axes(ax)
     for name in rates.index.unique("recogniser"):
         own = rates.xs(name, level="recogniser")
@@ -57,7 +74,13 @@ def _with_intervals(rates: pd.DataFrame, errors: bool) -> tuple[np.ndarray, np.n
 
 
 def plot_roc(trials: Mapping[str, tuple[ArrayLike, ArrayLike]], ax: Axes | None = None) -> Axes:
-    """A curve for each name's genuine and impostor scores, with a dot at its equal error rate."""
+    """A curve for each name's genuine and impostor scores, with a dot at its equal error rate.
+
+    Examples
+    --------
+    >>> from statecut.plots.recognition import plot_roc
+    >>> ax = plot_roc({"ours": ([2, 3, 4], [0, 1, 2.5])})
+    """
     ax = axes(ax)
     for name, scores in trials.items():
         accepted, rejected = error_tradeoff(*scores)
@@ -76,7 +99,14 @@ def plot_roc(trials: Mapping[str, tuple[ArrayLike, ArrayLike]], ax: Axes | None 
 def plot_ranks(
     scores: Mapping[str, np.ndarray], columns: ArrayLike, ax: Axes | None = None, most: int = 10
 ) -> Axes:
-    """How often the true class, at `columns` of each name's scores, is among the best few."""
+    """How often the true class, at `columns` of each name's scores, is among the best few.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut.plots.recognition import plot_ranks
+    >>> ax = plot_ranks({"ours": np.array([[3, 1], [2, 0]])}, columns=[0, 1])
+    """
     ax = axes(ax)
     for name, own in scores.items():
         rates = rank_rates(own, columns)[:most]
@@ -94,13 +124,20 @@ def plot_mistakes(
     """A column for each mistake: the test image, and a training image of both classes concerned.
 
     `split` is (training images, their labels, test images, their labels).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from statecut.plots.recognition import plot_mistakes
+    >>> images = [np.eye(8), np.tri(8)]
+    >>> ax = plot_mistakes((images, ["a", "b"], images, ["a", "b"]), predicted=["a", "a"])
     """
     train_images, train_labels, test_images, test_labels = split
     truth, found = np.asarray(test_labels), np.asarray(predicted)
     wrong = np.flatnonzero(found != truth)
     shown = wrong[np.linspace(0, len(wrong) - 1, min(most, len(wrong))).astype(int)]
     example = dict(zip(train_labels, train_images, strict=True))
-    ax, pitch = axes(ax, (10, 4)), _TILE + _CAPTION
+    ax, pitch = axes(ax, (9, 3.7)), _TILE + _CAPTION
     for column, i in enumerate(shown):
         trio = check_photographs([test_images[i], example[truth[i]], example[found[i]]])
         tiles = to_canvases(trio, side=_TILE)[:, 0]
