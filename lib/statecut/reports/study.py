@@ -159,7 +159,7 @@ class Study:
         kept = self._kept if is_local else {}
         sources = {name: kept.get(name) or self._reader(name, channels) for name in jobs}
         largest = max(self.paths[name].stat().st_size for name in jobs)
-        workers = min(thread_count(), len(jobs), max(2, int(_BYTES_IN_WORK / max(largest, 1))))
+        workers = min(thread_count(), len(jobs), max(2, int(_BYTES_IN_WORK / (largest + 1))))
         threads = max(1, thread_count() // workers) if is_local else 1
         calls = (delayed(_job)(jobs[name], name, sources[name], threads) for name in jobs)
         parallel = Parallel(

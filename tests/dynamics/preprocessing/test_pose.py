@@ -56,6 +56,9 @@ def test_animals_are_told_apart_and_from_the_arena_with_or_without_telling_names
 def test_left_and_right_are_one_animal_and_numbered_parts_are_two():
     sides = [f"{side}_{part}" for side in ("left", "right") for part in "abcd"]
     assert sizes(table(points_of(MOUSE), sides)) == [8]
+    for parts in ("left", "right"), ("1", "2"):
+        names = [f"{limb}_{part}" for limb in ("ear", "hip") for part in parts]
+        assert sizes(table(points_of(MOUSE)[:, [1, 2, 5, 6]], names)) == [4]
     numbered = [f"part{part}_{number}" for number in (1, 2) for part in "abcdefgh"]
     assert sizes(table(points_of(PAIR)[:, :16], numbered)) == [8, 8]
 

@@ -54,7 +54,7 @@ class Alignment:
         template = state.array("template", ("anchors", "dimensions"), finite=False)
         size = template.size * (len(anchors) <= _MANY_ANCHORS)
         covariance = state.array("shape_covariance", (size, size))
-        return cls(state.names("points", "points"), channels, anchors, template, covariance)
+        return cls(point_names(state), channels, anchors, template, covariance)
 
 
 def fit_alignments(frames: np.ndarray, scene: Scene, anchors: Any, scale: bool) -> list[Alignment]:
@@ -72,6 +72,10 @@ def fit_alignments(frames: np.ndarray, scene: Scene, anchors: Any, scale: bool) 
         raise ValueError("Alignment needs 2 or more points in the plane, and 3 or more in space.")
     frames = confident(frames, scene.confidence_pairs())
     return [Alignment.fit(frames, body, own, scale) for body, own in bodies]
+
+
+def point_names(state: Record) -> list[str]:
+    return state.names("points", "points") or state.refuse("points", "is missing")
 
 
 def saved_points(state: Record) -> tuple[np.ndarray, np.ndarray]:

@@ -8,11 +8,13 @@ import numpy as np
 
 from statecut.dynamics.preprocessing.grouping import group_points
 from statecut.dynamics.preprocessing.keypoints import (
+    INDIVIDUALS,
     Points,
     confidence_channels,
     find_keypoints,
     is_place,
     shared_and_own,
+    words_of,
 )
 from statecut.dynamics.sequences import Sequences
 
@@ -75,6 +77,7 @@ def find_bodies(
     }
     scene.aliases = {point.channels[0]: {point.name, point.full_name} for point in points}
     is_tracked = insist or scene.confidences or any(point.owner is not None for point in points)
+    is_tracked = is_tracked or all(INDIVIDUALS & {*words_of(point.name)} for point in points)
     groups: list[list[Point]] = []
     for size in (2, 3):
         if own := [point for point in seen if len(point.channels) == size]:
@@ -110,7 +113,7 @@ def chosen_anchors(scene: Scene, anchors: Sequence[str | int] | str | None) -> l
     An anchor is a point's name, with or without its body's, or its number within the body.
     """
     asked = anchors.split(",") if isinstance(anchors, str) else [] if anchors is None else anchors
-    found, chosen = set(), []
+    found, chosen = set(), list[np.ndarray]()
     for body in scene.bodies.values():
         names = [scene.aliases[channels[0]] for channels in body.values()]
         numbers = []
@@ -124,9 +127,9 @@ def chosen_anchors(scene: Scene, anchors: Sequence[str | int] | str | None) -> l
         if anchor not in found:
             points = [point for body in scene.bodies.values() for point in body]
             raise ValueError(f"The anchor {anchor!r} is not among the bodies' points: {points}.")
-    for own, body in zip(chosen, scene.bodies.values(), strict=True):
+    for some, body in zip(chosen, scene.bodies.values(), strict=True):
         dimensions = len(next(iter(body.values())))
-        if len(own) and len(set(own)) < max(dimensions, len(own)):
+        if len(some) and len(set(some)) < max(dimensions, len(some)):
             raise ValueError(f"Alignment needs {dimensions} or more anchors, all different.")
     bodies = zip(chosen, scene.bodies.values(), strict=True)
     return [own if len(own) else np.arange(len(body)) for own, body in bodies]

@@ -18,9 +18,8 @@ MOST_POINTS = 1000  # every pair is measured
 _MOST_RECORDINGS, _MOST_FRAMES, _MOST_DISTANCES = 8, 500, 2e7
 _TOGETHER = 0.25  # a distance that varies by less, of its points' own range, is within one body
 _FIXED = 0.1  # of a body's range
-_LIMB = 3  # how many times a group's extent a steady distance may span, within one body
-_INDIVIDUALS = {"individual", "animal", "subject", "person", "track", "mouse", "rat", "fly", "fish"}
-_SIDES = {"left", "right", "l", "r", "front", "fore", "hind", "upper", "lower"}
+_LIMB = 2  # times a body's extent
+_COVERED = 0.75  # of the moving points, by names that stand for animals
 
 
 class Grouping(NamedTuple):
@@ -46,9 +45,9 @@ class _Ranges:
         measured = []
         for track in tracks:
             points = track[:: int(len(track) / max(budget, 5)) + 1].transpose(2, 1, 0)
-            low, _, high = _percentiles(points)
+            low, _, high = _quantiles(points, 0.03)
             distances = np.sqrt(sum((axis[:, None] - axis) ** 2 for axis in points))
-            measured.append((np.linalg.norm(high - low, axis=0), *_percentiles(distances)))
+            measured.append((np.linalg.norm(high - low, axis=0), *_quantiles(distances, 0.1)))
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # never both seen
             return cls(*(np.nanmedian(own, axis=0) for own in zip(*measured, strict=True)))
 
@@ -59,11 +58,17 @@ class _Ranges:
     def extent(self, group: Group) -> float:
         return float(np.nan_to_num(self.usual[np.ix_(group, group)]).max())
 
-    def are_one(self, first: Group, second: Group) -> bool:
-        """Whether they stay in touch, or keep a steady distance that is no longer than a limb."""
-        pairs, reach = np.ix_(first, second), max(self.extent(first), self.extent(second))
-        is_steady = self.far[pairs] < 2 * self.near[pairs]
-        return bool((self.far[pairs] < reach * np.where(is_steady, _LIMB, 1)).any())
+    def takes_in(self, body: Group, piece: Group) -> bool:
+        """Whether the piece stays in touch; or, if small or at a steady distance, within a limb."""
+        pairs, reach = np.ix_(body, piece), max(self.extent(body), self.extent(piece))
+        is_limb = (self.far[pairs] < 2 * self.near[pairs]) | (2 * len(piece) <= len(body))
+        return bool((self.far[pairs] < reach * np.where(is_limb, _LIMB, 1)).any())
+
+    def freedom(self, body: Group) -> float:
+        """How far the body ranges, over its usual distance from the nearest other point."""
+        others = np.delete(self.usual[body], body, axis=1)
+        nearest = np.nan_to_num(others, nan=np.inf).min(initial=np.inf)
+        return float(np.nan_to_num(self.spread[body].max() / max(nearest, 1e-300)))
 
 
 def group_points(tracks: list[np.ndarray], names: list[str], owners: list[str | None]) -> Grouping:
@@ -76,12 +81,13 @@ def group_points(tracks: list[np.ndarray], names: list[str], owners: list[str | 
     codes = np.unique(np.array(owners, dtype=str), return_inverse=True)[1]
     links = ranges.together & (codes[:, None] == codes)
     moving_as_one = [group for group in _connected(links, everyone) if len(group) > 1]
-    individuals = _stated_individuals(stated, names) or _named_individuals(names, ranges, links)
-    named = {point for group in individuals for point in group}
-
     spread = np.nan_to_num(ranges.spread)
     roaming = max((np.median(spread[group]) for group in moving_as_one), default=spread.max())
-    fixed = [k for k in everyone if spread[k] < _FIXED * roaming and k not in named]
+    moves = spread >= _FIXED * roaming
+    individuals = _stated_individuals(stated, names)
+    individuals = individuals or _named_individuals(names, ranges, links, int(moves.sum()))
+    named = {point for group in individuals for point in group}
+    fixed = [k for k in everyone if not moves[k] and k not in named]
     others = [k for k in everyone if k not in named and k not in fixed]
     bodies = _joined(individuals, _connected(links, others), ranges, codes)
     is_evident = any(len(group) > 2 for group in moving_as_one) or (
@@ -89,13 +95,17 @@ def group_points(tracks: list[np.ndarray], names: list[str], owners: list[str | 
     )
     if not individuals and _stays_in_place(bodies, fixed, ranges):
         return Grouping(stated, [], is_evident)
+    if moving_as_one:  # beside an animal that hardly travels, the arena is fixed all the same
+        still = [one for one in bodies if len(one) == 1 and ranges.freedom(one) < _FIXED]
+        fixed += [one[0] for one in still]
+        bodies = [one for one in bodies if one not in still]
     return Grouping(sorted(map(sorted, bodies)), fixed, is_evident)
 
 
-def _percentiles(values: np.ndarray) -> np.ndarray:
+def _quantiles(values: np.ndarray, tail: float) -> np.ndarray:
     """Along the last axis, without NaN. Many times faster than `np.nanquantile`."""
     ordered, last = np.sort(values), np.maximum((~np.isnan(values)).sum(axis=-1) - 1, 0)
-    places = np.rint(last[..., None] * np.array([0.1, 0.5, 0.9])).astype(int)
+    places = np.rint(last[..., None] * np.array([tail, 0.5, 1 - tail])).astype(int)
     return np.moveaxis(np.take_along_axis(ordered, places, axis=-1), -1, 0)
 
 
@@ -116,20 +126,22 @@ def _stated_individuals(stated: list[Group], names: list[str]) -> list[Group]:
     return [group for group in stated if 2 * sum(uses[names[k]] > 1 for k in group) > len(group)]
 
 
-def _named_individuals(names: list[str], ranges: _Ranges, links: np.ndarray) -> list[Group]:
-    """Names also repeat from limb to limb (tail_1, paw_1), so the motion must agree."""
+def _named_individuals(
+    names: list[str], ranges: _Ranges, links: np.ndarray, n_moving: int
+) -> list[Group]:
+    """Names also repeat from limb to limb (index_tip, thumb_tip), so the motion must agree."""
+
+    is_rigid = links & (ranges.far - ranges.near < _TOGETHER * ranges.usual)
 
     def are_apart(first: Group, second: Group) -> bool:
         pairs = np.ix_(first, second)
         within = ranges.usual[np.ix_(first, first)][np.triu_indices(len(first), 1)]
         between = np.nan_to_num(ranges.usual[pairs], nan=np.inf)
-        return np.median(between) > np.median(np.nan_to_num(within)) and not links[pairs].any()
+        return np.median(between) > np.median(np.nan_to_num(within)) and not is_rigid[pairs].any()
 
-    for reading in repeated_parts(names):
-        groups, words = list(reading.values()), {word for who in reading for word in who}
-        if words & _INDIVIDUALS and not words & _SIDES:
-            return groups
-        if not words & _SIDES and all(are_apart(*pair) for pair in combinations(groups, 2)):
+    for groups, is_certain in repeated_parts(names):
+        covers = sum(map(len, groups)) >= _COVERED * n_moving
+        if is_certain or (covers and all(are_apart(*pair) for pair in combinations(groups, 2))):
             return groups
     return []
 
@@ -145,7 +157,7 @@ def _joined(
         while taken := [
             piece
             for piece in pieces
-            if owners[piece[0]] == owners[body[0]] and ranges.are_one(body, piece)
+            if owners[piece[0]] == owners[body[0]] and ranges.takes_in(body, piece)
         ]:
             body += [point for piece in taken for point in piece]
             pieces = [piece for piece in pieces if piece not in taken]
@@ -155,10 +167,8 @@ def _joined(
 
 def _stays_in_place(bodies: list[Group], fixed: Group, ranges: _Ranges) -> bool:
     """A seated person or a head-fixed mouse has points that hardly move, and are no arena."""
-    if all(len(body) == 1 for body in bodies):
-        moving = [body[0] for body in bodies]
-        nearest = np.where(ranges.usual > 0, ranges.usual, np.inf).min(axis=1)
-        return bool(np.median(np.nan_to_num(ranges.spread / nearest)[moving]) < 1)
+    if len(bodies) + len(fixed) > 1 and max(map(len, bodies)) < 3:
+        return bool(np.median([ranges.freedom(body) for body in bodies]) < 1)
     for body in bodies:
         pairs = np.ix_(fixed, body)
         is_tied = ranges.far[pairs] - ranges.near[pairs] < _TOGETHER * ranges.spread[body]

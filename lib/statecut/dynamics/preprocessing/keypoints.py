@@ -8,6 +8,11 @@ from collections.abc import Iterator
 Points = dict[str, list[int]]  # each point's name, and the numbers of its 2 or 3 channels
 Words = tuple[str, ...]
 
+INDIVIDUALS = {
+    *("individual", "animal", "subject", "person", "track", "mouse", "rat", "fly", "fish"),
+    *("male", "female", "adult", "juvenile", "resident", "intruder"),
+}
+_SIDES = {"left", "right", "l", "r", "front", "fore", "hind", "upper", "lower"}
 # An axis letter standing alone (nose_x, x_12, X3, nose.X), or else ending the name (lhx, noseX).
 _AXIS_PATTERNS = (re.compile(r"(?<![^\W\d_])[xyzXYZ](?![^\W\d_])"), re.compile(r"[xyzXYZ]$"))
 _SEPARATORS = "_-. "
@@ -56,8 +61,11 @@ def confidence_channels(names: list[str], points: Points) -> dict[str, int]:
     return {name: by_subject[words_of(name)] for name in points if words_of(name) in by_subject}
 
 
-def repeated_parts(points: list[str]) -> Iterator[dict[Words, list[int]]]:
-    """Ways to read the names as individuals with the same parts: adult_nose, pup_nose; Nose_1."""
+def repeated_parts(points: list[str]) -> Iterator[tuple[list[list[int]], bool]]:
+    """Ways to read the names as individuals with the same parts: adult_nose, pup_nose; Nose_1.
+
+    Each has the numbers of each individual's points, and whether the words leave no doubt.
+    """
     words = [words_of(point) for point in points]
     for cut in [*range(1, max(map(len, words))), -1, -2]:
         members: dict[Words, dict[Words, int]] = defaultdict(dict)
@@ -71,8 +79,19 @@ def repeated_parts(points: list[str]) -> Iterator[dict[Words, list[int]]]:
             for who, parts in members.items()
             if sum(uses[part] > 1 for part in parts) > max(1, len(parts) / 2)
         }
-        if len(groups) > 1:
-            yield groups
+        if len(groups) < 2:
+            continue
+        if all(map(_names_an_individual, groups)):
+            yield list(groups.values()), True
+        elif not any(_SIDES & {*who} for who in groups) and not all(
+            word.isdigit() or word in _SIDES for part in uses if uses[part] > 1 for word in part
+        ):  # neither left_ear and right_ear, nor tail_1 and paw_1
+            yield list(groups.values()), False
+
+
+def _names_an_individual(words: Words) -> bool:
+    is_numbered = len(words) > 1 and (words[-1].isdigit() or len(words[-1]) == 1)
+    return words[-2 if is_numbered else -1] in INDIVIDUALS
 
 
 def shared_and_own(names: list[str]) -> tuple[str, list[str]]:

@@ -72,7 +72,7 @@ def _to_nearest(
         if len(rows := np.flatnonzero(nearest == other)):
             reach = lengths(track.points[..., rows] - head[:, rows])
             distances = np.array([apart[other, rows], reach[skeleton.front], reach.min(axis=0)])
-            features[np.ix_([0, 1, 3], rows)] = np.log(
+            features[[[0], [1], [3]], rows] = np.log(
                 2 * distances / (own.size + track.size) + _TOUCHING
             )
             towards = unit(track.centre[:, rows] - own.centre[:, rows])

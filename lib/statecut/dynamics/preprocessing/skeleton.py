@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
 from statecut.core.record import Record
-from statecut.dynamics.preprocessing.alignment import mean_shape, saved_points
+from statecut.dynamics.preprocessing.alignment import mean_shape, point_names, saved_points
 from statecut.dynamics.preprocessing.keypoints import Points, words_of
 
 _SAMPLE_FRAMES = 1000
@@ -93,7 +93,7 @@ class Skeleton:
         channels, anchors = saved_points(state)
         template = state.array("template", ("points", "dimensions"))
         size = state.number("size", least=np.finfo(float).tiny)
-        return cls(state.names("points", "points"), channels, anchors, template, size)
+        return cls(point_names(state), channels, anchors, template, size)
 
     def _faces_backward(self, arrays: list[np.ndarray]) -> bool:
         """The head is where its name says, or else where the body mostly goes."""
