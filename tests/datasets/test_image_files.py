@@ -96,3 +96,46 @@ def test_sizes_past_the_limits_are_refused(tmp_path, put, monkeypatch):
     monkeypatch.setattr(image_files, "MOST_BYTES", 50)
     with pytest.raises(ValueError, match="longest_side"):
         read_images(tmp_path)
+
+
+def test_a_tiffs_pages_are_a_volume_without_its_preview(tmp_path, put):
+    pages = [Image.fromarray(np.roll(GREY, k).astype(np.uint16) * 257) for k in range(3)]
+    preview = Image.fromarray(GREY[:4, :4])
+    preview.encoderinfo = {"tiffinfo": {254: 1}}
+    put("a/1.tif", pages[0], save_all=True, append_images=[*pages[1:], preview])
+    np.testing.assert_allclose(read_images(tmp_path)[0], [np.divide(pages, 65535)], atol=1e-6)
+    assert read_images(tmp_path, grey=False, longest_side=6)[0].shape == (1, 3, 6, 4, 3)
+    put("a/2.png", GREY)
+    with pytest.raises(ValueError, match="1.tif is a stack of pages, but .*2.png is one image"):
+        read_images(tmp_path)
+
+
+def test_pages_that_make_no_volume_are_refused(tmp_path, put):
+    put("a/1.tif", GREY, save_all=True, append_images=[Image.fromarray(GREY[:4])])
+    with pytest.raises(ValueError, match="pages of different sizes"):
+        read_images(tmp_path)
+    more = [Image.fromarray(GREY)] * 3
+    put("a/1.tif", GREY, save_all=True, append_images=more, description="ImageJ=1\nchannels=2")
+    with pytest.raises(ValueError, match="both channels and depth"):
+        read_images(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("scan.dcm", b"", "DICOM.*pydicom"),
+        ("IM0001", bytes(128) + b"DICM", "DICOM.*pydicom"),
+        ("brain.nii.gz", b"", "NIfTI.*nibabel"),
+        ("face.pdf", b"", "face.pdf"),
+    ],
+)
+def test_a_class_with_no_readable_image_does_not_vanish(tmp_path, put, name, content, message):
+    put(f"b/{name}", content)
+    with pytest.raises(ValueError, match=f"holds no images.*{message}"):
+        read_images(tmp_path)
+    put("a/1.png", GREY)
+    with pytest.raises(ValueError, match=f"class folder .*b holds no image.*{message}"):
+        read_images(tmp_path)
+    (tmp_path / "b" / name).unlink()
+    with pytest.warns(UserWarning, match="class folder .*b holds no image"):
+        read_images(tmp_path)

@@ -34,7 +34,7 @@ def read_cells(
     {'file': ['007.csv'], 'group': ['control']}
     """
     try:
-        rows = read_rows(Path(path), encoding, part)
+        rows, _ = read_rows(Path(path), encoding, part)
         filled = Counter(sum(map(bool, row)) for row in rows.values())
         usual = max(filled, key=lambda count: (filled[count] if count > 1 else 0, count))
         return under_header(rows, find_header(rows, lambda row: sum(map(bool, row)) >= usual))
@@ -42,8 +42,8 @@ def read_cells(
         raise ValueError(f"{path}: {error}") from None
 
 
-def read_rows(path: Path, encoding: str | None, part: str | None) -> Rows:
-    """The rows that are not blank."""
+def read_rows(path: Path, encoding: str | None, part: str | None) -> tuple[Rows, int]:
+    """The rows that are not blank, and the number of the last line."""
     source = open_source(path.expanduser())
     refuse_unread(source.head)
     if source.is_workbook():
@@ -57,7 +57,7 @@ def read_rows(path: Path, encoding: str | None, part: str | None) -> Rows:
     if not rows:
         raise ValueError("it is empty.")
     check_width(max(map(len, rows.values())))
-    return rows
+    return rows, lines.data.count(b"\n")
 
 
 def find_header(rows: Rows, is_header: Callable[[Row], bool]) -> int | None:
@@ -76,16 +76,19 @@ def under_header(rows: Rows, header: int | None) -> pd.DataFrame:
     padded = [(row + [""] * width)[:width] for row in body.values()]
     cells = pd.DataFrame(padded, pd.Index(list(body), name="line"), distinct(names), dtype=str)
     is_named = [header is not None and bool(name) for name in names]
+    cells.attrs["header_line"] = header or 0
     return cells.loc[:, cells.ne("").any() | pd.Series(is_named, cells.columns)]
 
 
 def _separator(lines: Lines) -> str:
-    """The one that most rows hold. Tabs and semicolons are chosen so that commas can be text."""
+    """The one that most rows hold equally often. A tie goes against the decimal comma."""
     sample = [lines.line(k) for k in range(len(lines))[-_HEADER_WITHIN:]]
     unquoted = [re.sub(r'"[^"]*"', '""', line) for line in sample]
-    for separator in "\t;|,":
-        if 2 * sum(separator in line for line in unquoted) > len(sample):
-            return separator
+    counts = {own: Counter(line.count(own) for line in unquoted if own in line) for own in "\t;|,"}
+    steady = {own: max(counts[own].values(), default=0) for own in counts}
+    best = max(steady, key=steady.__getitem__)
+    if 2 * counts[best].total() > len(sample):
+        return best
     spaced = [line.split() for line in unquoted]
     timed = sum(len(row) > 1 and cell_kind(row[0]) == "number" for row in spaced)
     if 2 * timed >= len(sample):

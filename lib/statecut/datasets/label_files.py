@@ -69,10 +69,16 @@ def read_labels(
     clock = pd.DataFrame(index=index.index if is_signal else pd.Index(index))  # type: ignore[union-attr]
     known_rate = frame_rate or getattr(index, "attrs", {}).get("frame_rate")
     try:
-        cells = table_of_annotations(read_rows(Path(path), encoding, part))
-        found = read_annotations(_chosen(cells, recording, subject))
+        rows, last_line = read_rows(Path(path), encoding, part)
+        cells = _chosen(table_of_annotations(rows), recording, subject)
+        found = read_annotations(cells)
         if found.starts is None:
-            names = _by_row(found.names, clock.index)
+            names = found.names
+            lines = range(cells.attrs["header_line"] + 1, last_line + 1)
+            if len(names) == len(cells) != len(clock) == len(lines):  # the blank lines are frames
+                names = np.full(len(lines), None)
+                names[cells.index - lines.start] = found.names
+            names = _by_row(names, clock.index)
         else:
             places = _places(clock, unit or found.unit, known_rate or found.frame_rate)
             names = _by_time(found, *places, path)
@@ -90,7 +96,7 @@ def read_labels(
 def recordings_in(path: Path, encoding: str | None = None) -> list[str]:
     """The recordings that an annotation file names, if it has a column for that."""
     try:
-        cells = table_of_annotations(read_rows(path, encoding, None))
+        cells = table_of_annotations(read_rows(path, encoding, None)[0])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     column = recording_column(cells)

@@ -17,15 +17,6 @@ TIMES = np.arange(24) / 25
 NAN = np.nan
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, name="tracks.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return tmp_path / name
-
-    return write
-
-
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     separator=st.sampled_from([",", ";", "\t", " ", "|"]),

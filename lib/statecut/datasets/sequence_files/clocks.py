@@ -1,21 +1,24 @@
 """What the steps of a clock or a counter show: that it is one, and which frames have no row."""
 
+from typing import Literal
+
 import numpy as np
 
 _LEAST_ROWS_OF_A_CLOCK = 10
 _GLANCE = 1000  # rows that are enough to rule a column out
+_LONGEST_BURST = 50  # rows
 _JITTER = 0.35  # of a frame: how far a step may be from a whole number of frames
 _LEAST_EVEN_SHARE = 0.85  # of the steps; by chance, 2 * _JITTER of them are
 
 
-def unwrapped(values: np.ndarray) -> np.ndarray:
-    """A counter that starts again at a power of 2 or of 10, as if it had gone on."""
+def unwrapped(values: np.ndarray, bases: tuple[float, ...] = (2.0, 10.0)) -> np.ndarray:
+    """A counter that starts again at a power of one of the bases, as if it had gone on."""
     steps = np.diff(values)
     wraps = steps < 0
     if not wraps.any() or wraps.mean() > 0.15 or np.nanmin(values) < 0:
         return values
     top = np.nanmax(values)
-    for base in (2.0, 10.0):
+    for base in bases:
         modulus = base ** np.ceil(np.log(top + 1) / np.log(base) - 1e-12)
         if (steps[wraps] + modulus <= max(modulus / 8, 2)).all():
             return values + modulus * np.r_[0, np.cumsum(wraps)]
@@ -49,11 +52,13 @@ def is_clock(values: np.ndarray) -> bool:
     return bool(is_even.all() and (frames == 1).mean() >= 0.7)
 
 
-def skipped_frames(clock: np.ndarray, may_be_shared: bool = False) -> np.ndarray:
+def skipped_frames(
+    clock: np.ndarray, kind: Literal["times", "frames", "messages"] = "times"
+) -> np.ndarray:
     """How many frames have no row, between each row and the next.
 
     An even clock shows every one. An uneven clock shows only pauses far beyond its own scatter,
-    and so does a counter that `may_be_shared` with other messages, if it skips often.
+    and so does a count of messages that skips often, since not every message is a frame.
     """
     if not (known := ~np.isnan(clock)).all():
         clock = np.interp(np.arange(len(clock)), np.flatnonzero(known), clock[known])
@@ -69,12 +74,15 @@ def skipped_frames(clock: np.ndarray, may_be_shared: bool = False) -> np.ndarray
         is_even = (np.abs(steps / period - frames) <= _JITTER) & (frames > 0)
         if is_even.mean() >= _LEAST_EVEN_SHARE or (is_even | (steps < 0)).all():
             skipped = np.clip(np.minimum(frames - 1, _lasting_delays(steps / period)), 0, None)
-            is_coarse = may_be_shared or period < 1 and period < 1.5 * _resolution(clock)
-            is_frequent = may_be_shared and (skipped > 0).mean() > 0.2
-            if not (is_frequent or is_coarse and _is_clockwork(skipped)):
+            if kind == "messages":
+                is_habit = (skipped > 0).mean() > 0.2 or _recur(skipped == 1)
+            else:
+                is_coarse = period < 1 and period < 1.5 * _resolution(clock)
+                is_habit = is_coarse and _recur(skipped == 1) or _recur(skipped > 5)
+            if kind == "frames" or not is_habit:
                 return skipped
             break
-    longest_usual = np.quantile(rises, 0.98, method="lower")
+    longest_usual = np.quantile(rises, 1 - 1 / _LONGEST_BURST, method="lower")
     period = steps[(steps >= 0) & (steps <= longest_usual)].mean()
     is_pause = steps > max(3 * longest_usual, 10 * period)
     return np.where(is_pause, np.rint(steps / period) - 1, none)
@@ -102,7 +110,12 @@ def _lasting_delays(frames: np.ndarray) -> np.ndarray:
     return np.rint(np.diff(median_filter(delay, 5, mode="nearest")))
 
 
-def _is_clockwork(skipped: np.ndarray) -> bool:
-    """Rounding skips at even intervals: 80 frames a second, in hundredths, step by 1, 1, 1, 2."""
-    intervals = np.diff(np.flatnonzero(skipped == 1))
-    return len(intervals) >= 4 and (np.abs(intervals - np.median(intervals)) <= 1).mean() >= 0.9
+def _recur(skips: np.ndarray) -> bool:
+    """Skips at short, even intervals are a clock's habit, and no losses.
+
+    Rounded to hundredths, 80 frames a second step by 1, 1, 1, 2. A radio sends rows in bursts.
+    """
+    intervals = np.diff(np.flatnonzero(skips))
+    if len(intervals) < 4 or (usual := np.median(intervals)) > _LONGEST_BURST:
+        return False
+    return bool((np.abs(intervals - usual) <= 1).mean() >= 0.9)

@@ -36,7 +36,9 @@ def find_individuals(cells: pd.DataFrame, times: pd.Index, has_points: bool) -> 
     order = np.argsort(moments, kind="stable")
     shared = np.count_nonzero(np.diff(moments[order]) == 0)
     if not shared:  # tracks that follow one another are still not one track
-        return [name for name in names if not TRACKS.isdisjoint(words_of(name))][:1]
+        is_track = (TRACKS | {"id", "name", "number"}).issuperset
+        tracks = (name for name in names if not TRACKS.isdisjoint(words_of(name)))
+        return [name for name in tracks if has_points and is_track(words_of(name))][:1]
     if 2 * np.count_nonzero(np.diff(moments) == 0) < shared:  # one after another, as trials are
         names = [name for name in names if _is_tracked(name, has_points)]
     for chosen in [*([name] for name in names), names][: len(names) + (len(names) > 1)]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 from statecut.datasets.sequence_files.numbers import cell_kind
@@ -56,9 +57,10 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
 
     `spaced` says that spaces separate the fields, and so split a title into words.
     """
-    kinds = [[cell_kind(cell) for cell in row] for row in rows]
-    late = [row for row in kinds[len(rows) // 2 :] if "number" in row]
-    late = late or [row for row in kinds if "number" in row]
+    kinds = cache(lambda row: [cell_kind(cell) for cell in rows[row]])
+    sample = range(len(rows) // 2, len(rows), 1 + len(rows) // 100)
+    late = [kinds(row) for row in sample if "number" in kinds(row)]
+    late = late or [kinds(row) for row in range(len(rows)) if "number" in kinds(row)]
     if not late:
         raise ValueError("it has no rows of numbers.")
     width = Counter(map(len, late)).most_common(1)[0][0]
@@ -66,7 +68,7 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
     numeric = [k for k, own in enumerate(columns) if own.count("number") > own.count("text")]
 
     def count(row: int, kind: str) -> int:
-        return sum(kinds[row][k] == kind for k in numeric if k < len(kinds[row]))
+        return sum(kinds(row)[k] == kind for k in numeric if k < len(rows[row]))
 
     def is_words(row: int) -> bool:
         """Numbers may be names (time, 400, 410), but not under a header."""
@@ -114,8 +116,7 @@ def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:
     if len(names) < max(numeric, default=0) + 1 or any(names[width:]):
         if any(map(names_a_role, names)) or not (spaced or _is_prose(rows[last])):
             raise ValueError(
-                f"line {lines[last]} names {len(names)} columns, "
-                f"but line {lines[plain]} has {len(rows[plain])} fields."
+                f"line {lines[last]} names {len(names)} columns, but the rows have {width} fields."
             )
         return Layout(first, first, width, None, numeric)
     return Layout(first, top, width, (names + [""] * width)[:width], numeric, units)

@@ -37,15 +37,16 @@ class Lines:
 
     def pieces(self, size: int) -> Iterator["Lines"]:
         """Runs of lines of about `size` bytes."""
-        cuts = np.flatnonzero(np.diff(self.starts // size)) + 1
+        cuts = self.starts.searchsorted(np.arange(size, len(self.data), size))
         for first, stop in zip([0, *cuts], [*cuts, len(self)], strict=True):
             if stop > first:
                 yield self[first:stop]
 
-    def joined(self) -> bytes:
+    def joined(self, prefix: bytes) -> bytes:
         cuts = np.flatnonzero(self.starts[1:] != self.ends[:-1] + 1)
         runs = zip(self.starts[np.r_[0, cuts + 1]], self.ends[np.r_[cuts, -1]], strict=True)
-        return b"".join(self.data[start : end + 1] for start, end in runs)
+        whole = memoryview(self.data)
+        return b"".join([prefix, *(whole[start : end + 1] for start, end in runs)])
 
     def count(self, character: str) -> np.ndarray:
         """How often each line holds a character. For a space: how many words it holds."""
@@ -58,8 +59,14 @@ class Lines:
                 hits[:-1] &= ~hits[1:]
             else:
                 hits = own == ord(character)
-            places = np.flatnonzero(hits) + first
-            counts.append(places.searchsorted(piece.ends) - places.searchsorted(piece.starts))
+            # A line that is left out between two may hold the character too, so both ends count.
+            bounds = np.column_stack([piece.starts, piece.ends]).ravel() - first
+            is_adjoined = (bounds[2::2] == bounds[1:-1:2] + 1).all()
+            bounds, step = (bounds[::2], 1) if is_adjoined else (bounds, 2)
+            sums = np.add.reduceat(hits.view(np.uint8), bounds, dtype=np.uint8)
+            if sums.sum(dtype=np.int64) != np.count_nonzero(hits):  # a byte was too small
+                sums = np.add.reduceat(hits, bounds, dtype=np.int32)
+            counts.append(sums[::step])
         return np.concatenate(counts)
 
     def with_joins(self, runs: list[tuple[int, int]]) -> "Lines":
@@ -92,6 +99,6 @@ def lines_of(data: bytes, encoding: str | None = None) -> Lines:
         found.append(first + np.flatnonzero(codes[first : first + _BYTES_AT_ONCE] == ord("\n")))
     ends = np.concatenate(found)
     lines = Lines(data, np.arange(1, len(ends) + 1), np.r_[0, ends[:-1] + 1], ends)
-    lines = lines[lines.starts < ends]
+    lines = lines.without(np.flatnonzero(lines.starts == ends))
     padded = np.flatnonzero((codes[lines.starts] <= ord(" ")) & (codes[lines.ends - 1] <= ord(" ")))
     return lines.without(padded[lines[padded].count(" ") == 0])

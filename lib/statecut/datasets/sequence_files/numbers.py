@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -31,14 +31,17 @@ def cell_kind(cell: str) -> Literal["missing", "number", "text"]:
     return "missing" if cell in MISSING else "number" if _NUMBER.fullmatch(cell) else "text"
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(cells: Collection[str]) -> str | None:
     """The mark in most of the numbers that can be read in only one way."""
     votes: Counter[str] = Counter()
+    is_unopposed = "," not in "".join(cells)
     for cell in cells:
         marks = re.findall("[.,]", cell)
         if marks and _NUMBER.fullmatch(cell) and not _EITHER_MARK.fullmatch(cell):
             only_groups = marks.count(marks[-1]) > 1  # as in 1,234,567
             votes[_other(marks[-1]) if only_groups else marks[-1]] += 1
+            if is_unopposed and votes["."] > votes[","] + 20:
+                break
     return max(sorted(votes), key=votes.__getitem__, default=None)
 
 

@@ -56,6 +56,7 @@ def to_recording(table: Table, request: Request, min_confidence: float) -> Recor
         if unassigned := int(cells[who].isna().any(axis=1).sum()):
             notes.append(f"{unassigned:,} rows with no {who[0]!r} are left out.")
     else:
+        clocks = clocks.unwrapped()
         _warn_of_disorder(clocks.index, cells.index)
 
     frame, labels = _on_the_clock(signal, labels, clocks, table, notes)
@@ -107,7 +108,8 @@ def _on_the_clock(
         if labels is not None:
             labels = labels.astype("Int64") if labels.dtype.kind in "iu" else labels
             labels = labels.set_axis(places).reindex(range(len(index)))
-    matrix = np.full((len(signal), len(index)), np.nan)
+    shape = (len(signal), len(index))
+    matrix = np.full(shape, np.nan) if skipped.any() else np.empty(shape)
     for row, values in zip(matrix, signal.values(), strict=True):
         row[places] = values
     frame = pd.DataFrame(matrix.T, index, list(signal), copy=False)

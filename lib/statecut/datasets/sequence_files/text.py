@@ -61,7 +61,7 @@ class Text:
         least = 0 if short_rows else max(numeric, default=0) + 1
         lines = _checked_widths(lines, self.separator, len(names), least)
 
-        cells = (cell for row in self.rows[first_row:][:100] for cell in row)
+        cells = [cell for row in self.rows[first_row:][:100] for cell in row]
         decimal = self.request.decimal or decimal_mark(cells)
         if decimal is None and self.separator == ";":  # the reason for choosing semicolons
             decimal = "," if any("," in line for line in _opening(lines).values()) else None
@@ -187,8 +187,9 @@ def _parse(
     ruler = separator.join("0" * len(names)).encode() + b"\n"
 
     def parse(piece: Lines, as_text: list[str]) -> pd.DataFrame:
+        data = piece.joined(ruler)
         return pd.read_csv(
-            io.BytesIO(ruler + piece.joined()),
+            io.BytesIO(data),
             sep=r"\s+" if separator == " " else separator,
             decimal=decimal if decimal and decimal != separator else ".",
             dtype=dict.fromkeys([*as_text, *labels], str) or None,
@@ -196,7 +197,7 @@ def _parse(
             names=names,
             usecols=range(len(names)),
             index_col=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in data,  # it slows pandas by a quarter
             skip_blank_lines=False,
             keep_default_na=False,
             na_values={n: () if n in labels else MISSING for n in names} if labels else MISSING,
@@ -226,6 +227,8 @@ def _parse(
 
 def _bare_lines(table: pd.DataFrame, lines: Lines, separator: str) -> list[int]:
     first = table.iloc[:, 0]
+    if first.dtype.kind in "iu":
+        return []
     unfilled = np.flatnonzero(first.isna() | first.eq(""))
     return [int(lines.numbers[k]) for k in unfilled if not lines.line(k).strip(separator + " ")]
 

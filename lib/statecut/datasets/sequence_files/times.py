@@ -30,6 +30,16 @@ class Clocks:
         times, frames = (None if own is None else own[rows] for own in (self.times, self.frames))
         return Clocks(times, frames, len(rows))
 
+    def unwrapped(self) -> "Clocks":
+        """Frame numbers that start again at 100 or 1,000 are a new trial's, and do not wrap."""
+        if self.frames is None:
+            return self
+        name, counts = self.frames.name, self.frames.to_numpy()
+        counts = (
+            unwrapped(counts, (256.0,)) if "frame" in words_of(str(name)) else unwrapped(counts)
+        )
+        return Clocks(self.times, pd.Index(counts, name=name), self.length)
+
     @property
     def index(self) -> pd.Index:
         """The file's times as it gives them, else its frame numbers, else a count from 0."""
@@ -47,8 +57,9 @@ class Clocks:
         if self.frames is not None:
             words = words_of(str(self.frames.name))
             if self.times is None or "frame" in words or has_stated_rate:
-                shared = not MESSAGE_COUNTERS.isdisjoint(words)
-                skipped = skipped_frames(self.frames.to_numpy(float), shared)
+                are_frames = MESSAGE_COUNTERS.isdisjoint(words)
+                counts = self.frames.to_numpy(float)
+                skipped = skipped_frames(counts, "frames" if are_frames else "messages")
         if self.times is not None and (self.frames is None or not has_stated_rate):
             by_time = skipped_frames(_numbers(self.times))
             skipped = np.where(skipped > 0, skipped, by_time)
@@ -65,6 +76,7 @@ def find_clocks(
         if role == "time"
     }
     frames = _finest({name: unwrapped(own) for name, own in counters.items() if own is not None})
+    frames = None if frames is None else pd.Index(counters[str(frames.name)], name=frames.name)
     return Clocks(_finest(times), frames, len(cells))
 
 

@@ -46,7 +46,7 @@ def _table_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index]:
     for field in rows.dtype.names[1:]:
         block = _typed(rows[field], attributes.get(f"{field}_dtype")).reshape(len(rows), -1)
         names = _labels(_unpickled(attributes[f"{field}_kind"]))
-        columns |= dict(zip(names, block.T, strict=True))
+        columns |= dict(zip(names, np.ascontiguousarray(block.T), strict=True))
     order = _labels(_unpickled(group.attrs["non_index_axes"])[0][1])
     index = _typed(rows[rows.dtype.names[0]], attributes.get("index_kind"))
     try:
@@ -60,9 +60,7 @@ def _fixed_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index | None]:
     columns = {}
     for k in range(int(group.attrs["nblocks"])):
         names, block = _axis(group, f"block{k}_items"), group[f"block{k}_values"]
-        if block.dtype.kind == "O":  # text, in a pickled array
-            columns |= dict.fromkeys(names, "pickled")
-        else:
+        if block.dtype.kind != "O":  # which is text, in a pickled array
             values = _typed(block[()], block.attrs.get("value_type"))
             columns |= dict(zip(names, values.T, strict=True))
     index = None
@@ -72,7 +70,7 @@ def _fixed_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index | None]:
         index = pd.Index(
             _typed(rows[()], rows.attrs.get("kind")), name=title.replace("N.", "") or None
         )
-    return {name: columns[name] for name in _axis(group, "axis0")}, index
+    return {name: columns[name] for name in _axis(group, "axis0") if name in columns}, index
 
 
 def _axis(group: Any, key: str) -> list[Any]:

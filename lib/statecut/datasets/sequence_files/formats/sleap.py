@@ -13,6 +13,7 @@ from statecut.datasets.sequence_files.source import check_size
 from statecut.datasets.sequence_files.table import Request, Table, choose_part, distinct, table_of
 
 _AXES = ("track", "node", "xy", "frame")
+_OF_AN_INSTANCE = ("instance.score", "instance_score", "track_score")
 _PREDICTED = 1  # an instance's type; the others were placed by the user
 
 
@@ -29,22 +30,28 @@ def describe(table: Table) -> None:
     cells = table.cells
     if not {"track", "frame_idx"}.issubset(cells):
         return
-    for name in cells:
-        node, _, last = name.rpartition(".")
-        if last == "x" and f"{node}.y" in cells:
-            table.add_point("", node, [name, f"{node}.y"])
-        elif last == "score" or name in ("instance_score", "track_score"):
-            table.roles[name] = "confidence" if f"{node}.x" in cells else "quality figure"
-    table.roles["track"] = "label"
-    tracks, untracked = cells["track"].nunique(), cells["track"].isna()
-    if cells.loc[untracked if tracks == 0 else [], "frame_idx"].dropna().duplicated().any():
+    table.roles |= dict.fromkeys(_OF_AN_INSTANCE, "quality figure")
+    nodes = [name[:-2] for name in cells if name.endswith(".x") and f"{name[:-2]}.y" in cells]
+    if not nodes:
+        return
+    for node in nodes:
+        table.add_point("", node, [f"{node}.x", f"{node}.y"])
+        table.roles[f"{node}.score"] = "confidence"
+    table.roles["track"], table.roles["score"] = "label", "quality figure"
+    # What the user placed has no score, and takes the place of what was predicted.
+    is_placed = cells.filter(["instance.score", "score"]).isna().all(axis=1)
+    keys = [cells["frame_idx"], cells["track"]]
+    overruled = is_placed.groupby(keys, dropna=False).transform("any") & ~is_placed
+    cells = table.cells = cells[~overruled]
+    tracks, repeats = cells["track"].nunique(), cells["frame_idx"].dropna().duplicated().any()
+    if repeats and not tracks:
         raise ValueError(
             "it has several animals in a frame, and no tracks to tell them apart. "
             "Run SLEAP's tracking first."
         )
-    if tracks > 1 or tracks == 1 and cells["frame_idx"].dropna().duplicated().any():
+    if repeats or tracks > 1:
         table.individual = "track"
-    elif not table.bare_lines:
+    else:
         table.cells = cells.sort_values("frame_idx", kind="stable")
 
 
@@ -89,12 +96,7 @@ def _read_project(file: Any, request: Request) -> Table:
     rows = rows[rows["video"] == int(choose_part(about, request.part, "videos"))]
     if rows["skeleton"].nunique() > 1:
         raise ValueError("its animals have different skeletons. Export an analysis file.")
-    # What the user placed takes the place of what was predicted.
     rows = rows[~rows["instance_id"].isin(rows["from_predicted"])]
-    rows = rows.sort_values(["frame_idx", "instance_type"], kind="stable")
-    is_placed = rows["instance_type"] != _PREDICTED
-    overruled = is_placed.groupby([rows["frame_idx"], rows["track"]]).transform("any") & ~is_placed
-    rows = rows[~overruled]
 
     metadata = json.loads(file["metadata"].attrs["json"])
     skeleton = metadata["skeletons"][rows["skeleton"].iloc[0]]
@@ -116,6 +118,7 @@ def _read_project(file: Any, request: Request) -> Table:
     columns = {
         "track": np.array([*tracks, None], dtype=object)[rows["track"].to_numpy()],
         "frame_idx": rows["frame_idx"].to_numpy(np.int64),
+        "instance.score": np.where(is_predicted, rows["score"].fillna(0), np.nan),
     }
     for n, node in enumerate(nodes):
         columns |= {f"{node}.{f}": values[:, n, k] for k, f in enumerate(("x", "y", "score"))}
