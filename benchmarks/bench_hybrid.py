@@ -16,7 +16,8 @@ from statecut.datasets.simulated_motion import switching_rotations
 _OURS = "import statecut; statecut.HybridSystem().fit_predict(series)"
 _THEIRS = """
 import sys; sys.path.insert(0, {folder!r})
-import dynamax_peer; dynamax_peer.cache_in({cache!r}); dynamax_peer.restarted_labels(series, {systems})
+import dynamax_peer; dynamax_peer.cache_in({cache!r})
+dynamax_peer.restarted_labels(series, {systems})
 """
 
 

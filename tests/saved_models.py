@@ -14,7 +14,7 @@ import pandas as pd
 import statecut
 from statecut.datasets.orl import orl_faces
 from statecut.datasets.simulated_motion import settling_systems, switching_rotations
-from statecut.dynamics.preprocessing import KeypointAligner, SequencePCA
+from statecut.dynamics.preprocessing import KeypointAligner, PoseFeatures, SequencePCA
 from statecut.dynamics.segmenter import RecordingSegmenter
 
 VERSION_1 = Path(__file__).parent / "core" / "version_1"
@@ -96,4 +96,6 @@ CASES = {
         lambda model, faces: model.decision_function(faces),
     ),
 }
-NEWER_CASES = {}
+NEWER_CASES = {
+    "pose_features": Case("motion", lambda x: PoseFeatures().fit(tracked(x)), transformed),
+}

@@ -11,6 +11,7 @@ LAYERS = {
     "statecut.kernels": ["jit", "simd", "chains", "dynamics lattice"],
     "statecut.dynamics": [
         "sequences scoring",
+        "reproducibility",
         "preprocessing linear",
         "paper",
         "switching",

@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 from numba import config, njit
 from numba.core import event
+from numba.extending import register_jitable
 
 # Enough to vectorise sums and fuse multiply-adds. The other flags would break NaN and infinity.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -54,6 +55,14 @@ def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A small helper that dissolves into its callers, so that their loops still vectorise."""
     return njit(forceinline=True, **_OPTIONS)(function)
+
+
+def shared(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Plain Python when Python calls it, and compiled only where a kernel does.
+
+    For glue between large kernels, which a compiled caller would optimise all over again.
+    """
+    return register_jitable(**_OPTIONS)(function)
 
 
 class _Announcer(event.Listener):

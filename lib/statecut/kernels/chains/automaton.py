@@ -5,10 +5,12 @@ Its prior is a few imagined events, whose intervals end at the `usual` duration'
 Plain twin: `reference.chains.summarise_paths` gives the counts, which the M-step must fit best.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from statecut.kernels.chains.dense_chain import forward_backward
-from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.jit import brief_kernel, inlined, kernel
 
 _SWITCHES_IMAGINED = 2.0  # from each system, spread evenly over the others
 _INTERVALS_IMAGINED = 0.5  # at each age
@@ -67,7 +69,34 @@ def log_prior(
     return total
 
 
-@kernel
+@brief_kernel
+def _log_chain(
+    initial: np.ndarray, switches: np.ndarray, hazards: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    systems = len(initial)
+    log_initial, log_transitions = np.empty(systems), np.empty((systems, systems))
+    for k in range(systems):
+        log_initial[k], leave = np.log(initial[k]), hazards[k, 0]
+        for j in range(systems):
+            log_transitions[k, j] = np.log(leave * switches[k, j] if j != k else 1 - leave)
+    return log_initial, log_transitions, np.zeros(systems)
+
+
+@brief_kernel
+def _counts(
+    pairs: np.ndarray, posteriors: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    systems = len(pairs)
+    first, stayed, ended = np.zeros(systems), np.empty((systems, 1)), np.zeros((systems, 1))
+    for k in range(systems):
+        stayed[k, 0], pairs[k, k] = pairs[k, k], 0.0
+        for j in range(systems):
+            ended[k, 0] += pairs[k, j]
+        for n in range(len(bounds) - 1):
+            first[k] += posteriors[bounds[n], k]
+    return first, pairs, stayed, ended
+
+
 def infer_geometric(
     initial: np.ndarray,
     switches: np.ndarray,
@@ -80,27 +109,7 @@ def infer_geometric(
 
     Forward-backward with A(k, k) = 1 - hazard(k) and A(k, j) = hazard(k) switches(k, j).
     """
-    systems = len(initial)
-    log_initial, log_transitions = np.empty(systems), np.empty((systems, systems))
-    for k in range(systems):
-        log_initial[k], leave = np.log(initial[k]), hazards[k, 0]
-        for j in range(systems):
-            log_transitions[k, j] = np.log(leave * switches[k, j] if j != k else 1 - leave)
-    first, free, total = np.zeros(systems), np.zeros(systems), 0.0
-    pairs, stayed, ended = (
-        np.zeros((systems, systems)),
-        np.empty((systems, 1)),
-        np.zeros((systems, 1)),
-    )
-    for n in range(len(bounds) - 1):
-        own = slice(bounds[n], bounds[n + 1])
-        total += forward_backward(
-            log_initial, log_transitions, free, emissions[own], posteriors[own], pairs
-        )
-        for k in range(systems):
-            first[k] += posteriors[bounds[n], k]
-    for k in range(systems):
-        stayed[k, 0], pairs[k, k] = pairs[k, k], 0.0
-        for j in range(systems):
-            ended[k, 0] += pairs[k, j]
-    return total, (first, pairs, stayed, ended)
+    chain, pairs, total = _log_chain(initial, switches, hazards), np.zeros(switches.shape), 0.0
+    for start, end in pairwise(bounds.tolist()):
+        total += forward_backward(*chain, emissions[start:end], posteriors[start:end], pairs)
+    return total, _counts(pairs, posteriors, bounds)

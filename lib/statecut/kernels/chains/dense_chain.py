@@ -7,7 +7,7 @@ Every function takes logarithms: of the initial (states,), transition (states, s
 import numpy as np
 
 from statecut.kernels.chains.scaled_chain import scaled_forward_backward
-from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.jit import brief_kernel, inlined, kernel, shared
 from statecut.kernels.simd.lanes import (
     LANES,
     larger,
@@ -95,7 +95,16 @@ def _log_forward_backward(
     return log_total
 
 
-@kernel
+@brief_kernel
+def _is_scalable(log_transitions: np.ndarray) -> bool:
+    scalable = True
+    for i in range(len(log_transitions)):
+        for j in range(len(log_transitions)):
+            scalable &= abs(log_transitions[i, j]) <= -_LEAST_LOG_TRANSITION
+    return scalable
+
+
+@shared
 def forward_backward(
     log_initial: np.ndarray,
     log_transitions: np.ndarray,
@@ -110,10 +119,9 @@ def forward_backward(
     the posterior is α(t) ∘ β(t) / Z. Plain twin: `reference.chains.summarise_paths`.
     """
     chain = log_initial, log_final, log_emissions
-    for log_transition in log_transitions.flat:
-        if abs(log_transition) > -_LEAST_LOG_TRANSITION:
-            return _log_forward_backward(chain, log_transitions, posteriors, counts)
-    return scaled_forward_backward(chain, log_transitions, posteriors, counts)
+    if _is_scalable(log_transitions):
+        return scaled_forward_backward(chain, log_transitions, posteriors, counts)
+    return _log_forward_backward(chain, log_transitions, posteriors, counts)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from numba.extending import register_jitable
+from statecut.kernels.jit import shared
 
 
 class RowLayout(NamedTuple):
@@ -13,19 +13,19 @@ class RowLayout(NamedTuple):
     width: int
 
 
-@register_jitable
+@shared
 def row_layout(channels: int, lags: int) -> RowLayout:
     bias = lags * channels
     return RowLayout(channels, lags, bias, bias + 1, bias + 1 + channels)
 
 
-@register_jitable
+@shared
 def layout_of(channels: int, width: int) -> RowLayout:
     """From a row's width; `layout_of(*whiteners.shape[-2:])` for systems."""
     return row_layout(channels, (width - 1) // channels - 1)
 
 
-@register_jitable
+@shared
 def first_column(layout: RowLayout, back: int) -> int:
     """Where x(t - back) begins."""
     return (back - 1) * layout.channels if back else layout.present

@@ -7,7 +7,7 @@ Plain twin: NumPy's `@`.
 
 import numpy as np
 
-from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.jit import inlined, shared
 from statecut.kernels.simd.lanes import LANES, load, repeat, spread_double, store
 
 TILE_ROWS, TILE_COLUMNS = 4, LANES
@@ -34,7 +34,7 @@ def whole_tiles(rows: int) -> int:
     return rows + -rows % TILE_ROWS
 
 
-@kernel
+@shared
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     """A matrix that starts on a cache line: lanes that straddle two take twice as long."""
     space = np.zeros(rows * columns + LANES)
