@@ -150,21 +150,15 @@ class RecordingSegmenter(Model):
         return self._by_parts(sequences, lambda parts: self.system_.predict_proba(parts))
 
     def label(self, sequence: Any) -> pd.DataFrame:
-        """One recording's `label` and its `probability` in each frame, on the recording's index."""
+        """One recording's `label` and its `probability` in each frame, on the recording's index.
 
-        def tables(parts: list[Any]) -> list[np.ndarray]:
-            labels, chances = self.system_.predict(parts), self.system_.predict_proba(parts)
-            classes = pd.Index(getattr(self.system_, "classes_", range(chances[0].shape[1])))
-            return [
-                np.rec.fromarrays(
-                    [own, sure[np.arange(len(own)), classes.get_indexer(own)]],
-                    names="label,probability",
-                )
-                for own, sure in zip(labels, chances, strict=True)
-            ]
-
-        table = self._by_parts([sequence], tables)[0]
-        return pd.DataFrame(table, sequence.index if isinstance(sequence, pd.DataFrame) else None)
+        With a `BehaviourModel`, `system` and `system_probability` give the level below as well.
+        """
+        parts = self._parts([sequence])[0]
+        columns = dict(zip(("label", "probability"), _labelled(self.system_, parts), strict=True))
+        if (below := getattr(self.system_, "hybrid_", None)) is not None:
+            columns["system"], columns["system_probability"] = _labelled(below, parts)
+        return pd.DataFrame(columns, sequence.index if isinstance(sequence, pd.DataFrame) else None)
 
     def score(self, sequences: Any, y: object = None) -> float:
         """The model's `score` of the transformed sequences, in nats."""
@@ -260,6 +254,13 @@ def load_segmenter(path: str | PathLike[str]) -> RecordingSegmenter:
     segmenter = RecordingSegmenter(align=False, components=None)
     segmenter.system_, segmenter.steps_, segmenter.channel_names_ = model, [], model.channel_names_
     return segmenter
+
+
+def _labelled(model: Any, parts: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's label, and that label's probability."""
+    labels, chances = map(np.concatenate, (model.predict(parts), model.predict_proba(parts)))
+    columns = pd.Index(getattr(model, "classes_", range(chances.shape[1]))).get_indexer(labels)
+    return labels, chances[np.arange(len(labels)), columns]
 
 
 def _parted(sequences: list[Any], starts: list[np.ndarray]) -> list[Any]:

@@ -146,6 +146,7 @@ def test_lost_and_false_points_are_mended():
     assert pose.transform(faulty).speed.corr(pose.transform(MOUSE).speed) > 0.9
     faulty = MOUSE.copy()
     faulty.iloc[100:108, 0] += 400
+    faulty.iloc[300:303] = 0
     assert np.abs(pose.tracks(faulty)["body"] - pose.tracks(MOUSE)["body"]).max() < 15
 
 

@@ -69,7 +69,7 @@ class Skeleton:
         size = float(np.sqrt((template**2).sum(axis=1).mean()))
         if size == 0:  # a lone point has no size, so a share of its range stands in
             return cls(names, channels, anchors, template, 0.05 * float(np.nanstd(shapes)) or 1.0)
-        axes = np.linalg.svd(template[anchors] - template[anchors].mean(axis=0))[2]
+        axes = np.linalg.eigh(np.cov(template[anchors].T))[1].T[::-1].copy()
         axes[-1] *= np.linalg.det(axes)
         skeleton = cls(names, channels, anchors, template @ axes.T / size, size)
         if skeleton._faces_backward(arrays):
@@ -124,7 +124,7 @@ class Skeleton:
     def _mended(self, points: np.ndarray, size: float) -> tuple[np.ndarray, ...]:
         lost = np.isnan(points).any(axis=1)
         if len(points) > 2:
-            lost |= self._strays(points, size)
+            lost |= self._strays(points, lost, size)
         ages = np.array([_frames_to_sighting(own) for own in lost])
         if lost.any():
             points = _bridged(points, lost)
@@ -137,8 +137,11 @@ class Skeleton:
             points[point][:, rows] = usual + trust[point, rows] * (points[point][:, rows] - usual)
         return points, centre, axes, ages.min(axis=0) > _LONGEST_ABSENCE
 
-    def _strays(self, points: np.ndarray, size: float) -> np.ndarray:
-        """Points that the tracker put far from the rest: on a reflection, or another animal."""
+    def _strays(self, points: np.ndarray, lost: np.ndarray, size: float) -> np.ndarray:
+        """Points that the tracker put far from the rest: on a reflection, or another animal.
+
+        Points that all lie on one spot are a tracker's zeros for a body that it lost.
+        """
         reach = size * (np.linalg.norm(self.template, axis=1, keepdims=True) + _STRAY)
         spans = np.fmax.reduce(points) - np.fmin.reduce(points)
         rows = np.flatnonzero((spans > size * (np.ptp(self.template[:, 0]) + 1)).any(axis=0))
@@ -147,7 +150,7 @@ class Skeleton:
         middle = np.take_along_axis(ordered, (count - 1) // 2, axis=0)
         middle = (middle + np.take_along_axis(ordered, count // 2, axis=0)) / 2
         strays[:, rows] = np.linalg.norm(points[..., rows] - middle, axis=1) > reach
-        return strays
+        return strays | ((spans == 0).all(axis=0) & ((~lost).sum(axis=0) > 1))
 
     def _placed(
         self, points: np.ndarray, trust: np.ndarray, size: float
