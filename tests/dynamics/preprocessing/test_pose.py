@@ -188,7 +188,8 @@ def test_poses_face_along_x_even_with_no_point_named_as_the_head():
         pose = PoseFeatures().fit(tracks := table(points_of(MOUSE)[:, order]))
         along = pose.poses(tracks)["body"][:, order, 0]
         assert (along[:, 0] > 0).all() and (along[:, -1] < 0).all()
-        assert pose.skeletons_["body"].edges.shape == (7, 2)
+    edges = PoseFeatures().fit(MOUSE).skeletons_["body"].edges.tolist()
+    assert all(edge in edges for edge in ([1, 3], [2, 3], [5, 7], [6, 7])) and [0, 7] not in edges
 
 
 def test_saving_keeps_the_answers(tmp_path):

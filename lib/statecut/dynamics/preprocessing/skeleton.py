@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.cluster.hierarchy import cophenet, single
 from scipy.spatial.distance import pdist, squareform
 
 from statecut.core.record import Record
@@ -56,9 +56,12 @@ class Skeleton:
 
     @property
     def edges(self) -> np.ndarray:
-        """Pairs of point numbers to draw lines between: the template's minimum spanning tree."""
-        tree = minimum_spanning_tree(squareform(pdist(self.template) + _TINY))
-        return np.column_stack(tree.nonzero())
+        """Pairs of point numbers to draw lines between: the template's minimum spanning tree, with
+        its near ties, so that the two sides of a body are drawn alike."""
+        if len(self.points) == 1:
+            return np.zeros((0, 2), np.int64)
+        distances = pdist(self.template)
+        return np.argwhere(np.triu(squareform(distances <= 1.2 * cophenet(single(distances)))))
 
     @classmethod
     def fit(cls, arrays: list[np.ndarray], body: Points, anchors: np.ndarray) -> Self:
