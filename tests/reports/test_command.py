@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import psutil
@@ -132,6 +133,27 @@ def test_a_run_whose_page_cannot_be_written_leaves_nothing(make_notebook, capfd,
     assert main(["run", "tool.ipynb"]) == 1
     assert "could not be written" in capfd.readouterr().err
     assert (contents("reports"), set(Path("reports").rglob("*"))) == before
+
+
+def test_a_large_result_is_moved_and_never_read(make_notebook):
+    make_notebook("", f"{IMPORTS}\n(output_folder() / 'big').open('wb').truncate(200_000_000)")
+    tracemalloc.start()
+    assert main(["run", "tool.ipynb"]) == 0
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < Path("reports/tool/big").stat().st_size == 200_000_000
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_progress_reaches_a_terminal_and_not_the_report(make_notebook):
+    make_notebook("", "from tqdm import tqdm\nfor _ in tqdm(range(3), 'Wor' + 'king'): pass")
+    ours, theirs = os.openpty()
+    environment = os.environ | {"TQDM_DISABLE": "", "TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
+    subprocess.run([*COMMAND, "run", "tool.ipynb"], stderr=theirs, env=environment, check=True)
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        assert b"Working" in terminal.read(10_000)
+    assert "Working" not in Path("reports/tool.ipynb").read_text()
 
 
 def test_a_kernel_that_dies_is_a_failure(make_notebook, capfd):

@@ -17,9 +17,13 @@ from statecut.reports import OUTPUT_VARIABLE
 from statecut.reports.planning import Run
 
 _LAUNCH = """
-import gc, sys
+import gc, os, sys
 gc.set_threshold(50_000)  # at its usual pace, it takes a sixth of the time of the imports
 sys.modules["debugpy"] = None  # slow to load, noisy, and of no use without a person
+if not os.environ["TQDM_DISABLE"]:  # bars go to the terminal, and stay out of the notebook
+    import functools, tqdm
+    terminal = open(os.dup(2), "w", errors="replace")
+    tqdm.tqdm.__init__ = functools.partialmethod(tqdm.tqdm.__init__, file=terminal)
 from ipykernel.kernelapp import launch_new_instance
 launch_new_instance()
 """
@@ -112,7 +116,7 @@ def _kernel_manager(output_folder: Path, scratch: Path) -> type[AsyncKernelManag
                 "IPYTHONDIR": str(scratch),  # the user's start-up files must not change a report
                 "TMPDIR": str(scratch),  # a kernel is killed, and so tidies nothing itself
                 "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-                "TQDM_DISABLE": "1",
+                "TQDM_DISABLE": os.environ.get("TQDM_DISABLE", "") if os.isatty(2) else "1",
             }
             _running.add(self)
             await super().start_kernel(**options, env=environment)

@@ -11,10 +11,11 @@ from pathlib import Path
 from statecut.reports.overview import index_page, our_pages
 from statecut.reports.page import with_links_to
 
+Files = Mapping[str, bytes | Path]  # by name: the content, or a finished file to move
 _DIGEST = re.compile(r"-[0-9a-f]{8}\.html$")
 
 
-def publish(files: Mapping[str, bytes], out: Path) -> None:
+def publish(files: Files, out: Path) -> None:
     """Write the files and a new index. After an error or an interrupt, `out` is as it was.
 
     A link to a notebook leads to its report as soon as the folder holds both, in whichever order
@@ -35,17 +36,19 @@ def publish(files: Mapping[str, bytes], out: Path) -> None:
 
 
 @contextmanager
-def _transaction(out: Path) -> Iterator[Callable[[Mapping[str, bytes]], None]]:
+def _transaction(out: Path) -> Iterator[Callable[[Files], None]]:
     """Every byte is on the disk before a file moves, and undoing a move needs no free space."""
     with tempfile.TemporaryDirectory(prefix=".statecut-", dir=out) as stage, ExitStack() as undo:
 
-        def put(files: Mapping[str, bytes]) -> None:
+        def put(files: Files) -> None:
             folder = Path(tempfile.mkdtemp(dir=stage))
             drafts = {name: folder / str(number) for number, name in enumerate(files)}
             for name, draft in drafts.items():
-                with open(draft, "xb") as file:
-                    file.write(files[name])
-                    file.flush()
+                if isinstance(content := files[name], Path):
+                    shutil.move(content, draft)
+                else:
+                    draft.write_bytes(content)
+                with open(draft, "r+b") as file:
                     os.fsync(file.fileno())
             for name, draft in drafts.items():
                 _move(draft, out / name, undo)

@@ -16,7 +16,7 @@ from statecut.reports.execution import NotebookError, execute, stop_kernels
 from statecut.reports.overview import comparison_page
 from statecut.reports.page import report_page
 from statecut.reports.planning import Run, check_known, plan_runs, short_digest
-from statecut.reports.publishing import publish
+from statecut.reports.publishing import Files, publish
 from statecut.reports.report import Report
 
 _EXECUTED_MARK = "executed_by_statecut"
@@ -48,14 +48,16 @@ def run_notebooks(
         if path.is_file() and _EXECUTED_MARK.encode() not in path.read_bytes():
             raise UsageError(f"A report would replace the notebook {path}. Choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out).close()  # fail now, not after the work
+    stage = tempfile.TemporaryDirectory(
+        prefix=".statecut-", dir=out.resolve(), ignore_cleanup_errors=True
+    )
 
     # One more than the cores, since a notebook spends some of its time waiting.
     workers = jobs or cpu_count() + 1
     parallel = Parallel(workers, prefer="threads", return_as="generator_unordered", batch_size=1)
     reports = {}
     try:
-        for report, files in parallel(delayed(_render)(run, out) for run in runs):
+        for report, files in parallel(delayed(_render)(run, out, Path(stage.name)) for run in runs):
             if not report.error:
                 try:
                     publish(files, out)
@@ -67,6 +69,8 @@ def run_notebooks(
     except BaseException:
         stop_kernels()
         raise
+    finally:
+        stage.cleanup()
 
     for plan in plans:
         finished = [reports[run.name] for run in plan]
@@ -84,16 +88,21 @@ def run_notebooks(
     return [reports[run.name] for run in runs]
 
 
-def _render(run: Run, out: Path) -> tuple[Report, dict[str, bytes]]:
-    """The run's files by name. They are returned, not written: this may be another machine."""
+def _render(run: Run, out: Path, stage: Path) -> tuple[Report, Files]:
+    """The run's files by name. Results of any size wait in `stage`, beside their final place.
+
+    A worker on another machine may not see that folder, and then sends their content.
+    """
+    is_here = stage.is_dir()
     page = out / f"{run.name}.html"
     try:
         with tempfile.TemporaryDirectory(prefix="statecut-") as scratch:
-            results = Path(scratch, "results")
-            results.mkdir()
+            results = Path(tempfile.mkdtemp(dir=stage if is_here else scratch))
             executed = execute(run, results, Path(scratch))
-            files = {
-                f"{run.name}/{path.relative_to(results).as_posix()}": path.read_bytes()
+            files: dict[str, bytes | Path] = {
+                f"{run.name}/{path.relative_to(results).as_posix()}": (
+                    path if is_here and not path.is_symlink() else path.read_bytes()
+                )
                 for path in sorted(results.rglob("*"))
                 if path.is_file()
             }
