@@ -4,13 +4,28 @@ import tomllib
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
+from PIL import Image
 
+from statecut.datasets.orl import orl_faces
+from statecut.datasets.simulated_motion import settling_systems
 from statecut.reports import METRICS_KEY
 from statecut.reports.runner import run_notebooks
 
 ROOT = Path(__file__).parent.parent
 LESSONS = sorted((ROOT / "notebooks" / "lessons").glob("*.ipynb"))
+# From here on, each answer reaches its check as a person would type it.
+TYPED = """
+import numpy as np
+from statecut.explore import exercises
+
+def check(number, answer, *rest, **options):
+    if np.asarray(answer).dtype.kind == "f":
+        size = np.abs(answer).max()
+        answer = np.round(answer, {decimals} + (int(-np.log10(size)) if 0 < size < 1 else 0))
+    exercises.check(number, np.asarray(answer).tolist(), *rest, **options)
+"""
 
 
 def optional_packages():
@@ -42,14 +57,16 @@ def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path, plai
         f"import sys; sys.modules.update(dict.fromkeys({optional_packages()}))\n%matplotlib inline"
     )
     lesson.cells.insert(0, nbformat.v4.new_code_cell(plain_install))
-    lesson.cells += [nbformat.v4.new_code_cell(solved(*pair)) for pair in pairs]
+    for typed in ("", TYPED.format(decimals=4), TYPED.format(decimals=2)):
+        sources = [typed, *(solved(*pair) for pair in pairs)]
+        lesson.cells += map(nbformat.v4.new_code_cell, sources)
 
     executed = plain_papermill(lesson, None, cwd=tmp_path)
 
     outputs = [output for cell in executed.cells for output in cell.get("outputs", ())]
     recorded = [output.get("metadata", {}).get(METRICS_KEY, {}) for output in outputs]
     verdicts = [verdict for metrics in recorded for verdict in metrics.values()]
-    assert verdicts == ["not tried yet"] * len(pairs) + ["right"] * len(pairs)
+    assert verdicts == ["not tried yet"] * len(pairs) + ["right"] * 3 * len(pairs)
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 4
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
 
@@ -57,4 +74,21 @@ def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path, plai
 def test_the_start_page_renders_with_a_still_of_each_explorer(tmp_path):
     (report,) = run_notebooks("start", out=tmp_path)
     assert report.error is None
-    assert report.page.read_text(encoding="utf-8").count("data:image/png") == 3
+    page = report.page.read_text(encoding="utf-8")
+    assert page.count("data:image/png") == 3 and "slider" not in page
+
+
+def test_the_start_pages_hints_run_as_they_stand(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frames = settling_systems(300, random_state=0).sequence
+    np.savetxt("tracks.csv", frames, delimiter=",", header="x,y", comments="")
+    for person, shot in np.ndindex(2, 3):
+        Path(f"people/{person}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(orl_faces()[person, shot]).save(f"people/{person}/{shot}.png")
+    cells = nbformat.read(ROOT / "notebooks" / "start.ipynb", as_version=4).cells
+    prose = "\n".join(cell.source for cell in cells)
+    hints = re.findall(r"```python\n(.*?)```", prose, re.DOTALL)
+    assert len(hints) == 2
+    for hint in hints:
+        exec(hint, {})
+    assert all(f"lessons/{lesson.name}" in prose for lesson in LESSONS)

@@ -114,6 +114,19 @@ def test_every_control_changes_the_picture(page, place, labels):
     expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
 
 
+def test_zooming_out_leaves_the_centre_where_it_was(page):
+    controls = page.locator(".widget-vbox").nth(1).locator(".widget-inline-hbox")
+    width, centre = controls.nth(1), controls.nth(2).locator(".widget-readout")
+    width.locator(".noUi-handle").press("End")
+    centre.fill("237")
+    centre.press("Enter")
+    width.locator(".noUi-handle").press("Home")
+    expect(width.locator(".widget-readout")).to_have_text("1000")
+    expect(page.locator(IDLE)).to_be_visible()
+    page.wait_for_timeout(1000)
+    assert centre.inner_text() == "237"
+
+
 def test_a_link_opens_a_lesson_whose_solutions_unfold(page):
     page.get_by_role("link", name="1, eigenvalues").click()
     lesson = page.locator(".jp-NotebookPanel:visible")

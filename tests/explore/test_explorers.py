@@ -92,7 +92,8 @@ def test_the_hierarchy_shows_the_chosen_level_and_frames(method):
         n_systems=2, frames_shown=50, centre=299
     ).figure.axes
     labels = np.concatenate(clustering.labels_at(2))[250:]
-    assert_allclose(measured.images[0].get_array()[0, :, :3], system_colours(labels))
+    painted = np.asarray(measured.images[0].get_array()[0, :, :3])
+    assert any(np.allclose(painted, system_colours(own)) for own in (labels, 1 - labels))
 
     low, high = SERIES[:, 1].min(), SERIES[:, 1].max()
     for ax, frames in [(measured, SERIES), (generated, np.concatenate(clustering.generate(2)))]:
@@ -106,6 +107,21 @@ def test_the_hierarchy_shows_the_chosen_level_and_frames(method):
     )
     crossing = [colour[:3] for line, colour in branches if line[0, 1] < cut < line[1, 1]]
     assert len(crossing) == 2 and to_rgb(MUTED) not in map(tuple, crossing)
+
+
+def test_one_more_system_repaints_only_the_part_that_splits_off():
+    explorer = settling()
+
+    def painted(count):
+        return np.array(
+            explorer.set(n_systems=count).figure.axes[1].images[0].get_array()[0, :, :3]
+        )
+
+    for count in range(2, 9):
+        before, after = painted(count - 1), painted(count)
+        changed = (before != after).any(axis=1)
+        assert 0 < changed.mean() <= 0.5
+        assert (after[changed] == system_colours(count - 1)).all()
 
 
 def test_a_long_recording_opens_on_a_part_that_can_be_read():

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from numpy.typing import ArrayLike
 
 from statecut.plots.style import ACCENT, INK, MUTED, axes, system_colour
 
@@ -43,11 +44,17 @@ def plot_errors(
 
 
 def plot_dendrogram(
-    linkage: np.ndarray, cut: int | None = None, *, branches: int = 30, ax: Axes | None = None
+    linkage: np.ndarray,
+    cut: int | None = None,
+    *,
+    branches: int = 30,
+    colours: ArrayLike | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The last merges of a SciPy linkage, down to `branches` clusters, cut into `cut` of them.
 
     Clusters are coloured in the order of their first leaves, which is how `labels_at` numbers them.
+    `colours` gives each the colour of another label.
     """
     leaves = len(linkage) + 1
     if cut is not None and not 1 <= cut <= leaves:
@@ -67,15 +74,15 @@ def plot_dendrogram(
         return nodes
 
     shown = range(leaves - branches, leaves - 1)
-    colours: dict[int, object] = {
-        node: system_colour(label)
+    painted: dict[int, object] = {
+        node: system_colour(label if colours is None else np.asarray(colours)[label])
         for label, node in enumerate(
             sorted(clusters(cut) if cut else [], key=first_leaf.__getitem__)
         )
     }
     for merge in reversed(shown):
         for child in children[merge]:
-            colours.setdefault(child, colours.get(leaves + merge, MUTED if cut else INK))
+            painted.setdefault(child, painted.get(leaves + merge, MUTED if cut else INK))
 
     heights = linkage[shown, 2]
     logarithmic = len(heights) > 0 and heights[-1] > 30 * np.median(heights) > 0
@@ -87,7 +94,7 @@ def plot_dendrogram(
         points[leaves + merge] = (middle, height)
         for child in children[merge]:
             lines[child] = [points[child], (points[child][0], height), (middle, height)]
-    ax.add_collection(LineCollection([*lines.values()], colors=[*map(colours.get, lines)]))
+    ax.add_collection(LineCollection([*lines.values()], colors=[*map(painted.get, lines)]))
     ax.set_yscale("log" if logarithmic else "linear")
     ax.autoscale_view()
     if cut and cut > 1:
