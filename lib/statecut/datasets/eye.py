@@ -9,7 +9,7 @@ from statecut.core.resources import shipped_folder
 EYE_CORNERS = ("outer_corner", "inner_corner")
 FRAME_RATE = 24.0
 
-_BLINKS = (60, 165, 591, 728, 882)
+_BLINK_FRAMES = np.add.outer((60, 165, 591, 728, 882), np.arange(-2, 3))
 _SHUT = slice(219, 269)
 _UPPER_MIDDLE, _LOWER_MIDDLE = 2, 6
 
@@ -28,7 +28,7 @@ def eye_moments() -> np.ndarray:
     Model-labelled from the gap between the lids. A blink is the five frames about its narrowest.
     """
     moments = np.full(1000, "open", dtype=object)
-    moments[np.add.outer(_BLINKS, np.arange(-2, 3))] = "blinking"
+    moments[_BLINK_FRAMES] = "blinking"
     moments[_SHUT] = "shut"
     return moments
 
@@ -37,3 +37,10 @@ def lid_gap(aligned: ArrayLike) -> np.ndarray:
     """How far open the eye is, in pixels, in frames that have the track's 16 channels."""
     heights = np.asarray(aligned)[:, 1::2]
     return heights[:, _LOWER_MIDDLE] - heights[:, _UPPER_MIDDLE]
+
+
+def blink_depth(aligned: ArrayLike) -> float:
+    """How far the lids close in the mean labelled blink, in pixels. Frames start at the first."""
+    gap = lid_gap(aligned)
+    blinks = _BLINK_FRAMES[_BLINK_FRAMES[:, -1] < len(gap)]
+    return float(np.median(gap) - gap[blinks].min(axis=1).mean())
