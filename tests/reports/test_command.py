@@ -107,7 +107,7 @@ def test_the_page_and_the_index_lead_with_the_verdicts_and_figures_are_described
     assert page.main.text.index("cannot tell") < page.main.text.index("The story.")
     assert "78.57" not in index.text and page.header.a["href"] == "index.html"
     assert [image["alt"] for image in page("img")] == [
-        "It rises. height against time.",
+        "It rises. Axes: height against time.",
         'A "line".',
     ]
 

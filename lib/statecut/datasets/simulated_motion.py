@@ -35,6 +35,12 @@ def settling_systems(
 
     The absolute values in each row of each F add up to `row_sum`. The nearest two rest points lie
     one unit apart, and `noise` is the standard deviation of the process noise.
+
+    Examples
+    --------
+    >>> truth = settling_systems(random_state=0)
+    >>> truth.sequence.shape, len(truth.systems)
+    ((100, 2), 3)
     """
     if not 0 <= row_sum < 1:
         raise ValueError(f"Systems settle only with a row_sum from 0 to under 1, not {row_sum}.")
@@ -68,6 +74,11 @@ def switching_rotations(
     given ranges. `spread`, `noise` and `measurement_noise` are the standard deviations of the rest
     points, the process and the sensor. Intervals last `duration` frames on average, give or take
     the share `duration_spread` of that; None makes them geometric.
+
+    Examples
+    --------
+    >>> switching_rotations(500, 3, 2, random_state=0).sequence.shape
+    (500, 2)
     """
     rng = np.random.default_rng(random_state)
     shape = (check_count("n_systems", n_systems), check_count("n_channels", n_channels))

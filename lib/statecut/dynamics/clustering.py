@@ -104,7 +104,8 @@ class DynamicsClustering(Model):
         if self.method not in ("evidence", "paper"):
             raise ValueError(f'method must be "evidence" or "paper", not {self.method!r}.')
         for name in ("motion_threshold", "noise_floor"):
-            if not (isinstance(value := getattr(self, name), Real) and 0 < value < np.inf):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 < float(value) < np.inf):
                 raise ValueError(f"{name} must be positive, not {value!r}.")
         if not (isinstance(self.ridge_floor, Real) and 0 <= self.ridge_floor < np.inf):
             raise ValueError(f"ridge_floor must be zero or positive, not {self.ridge_floor!r}.")

@@ -1,4 +1,4 @@
-"""Move a system's eigenvalues, and see its trajectories (paper A, section 2.3)."""
+"""Move a system's eigenvalues, and see its trajectories (Kawashima and Matsuyama, section 2.3)."""
 
 import ipywidgets as widgets
 import numpy as np
@@ -18,6 +18,10 @@ def explore_eigenvalues() -> Explorer:
 
     The controls are `kind`; `modulus` and `angle` for a complex pair, or `first` and `second` for
     real eigenvalues; `skew`, which leans the modes and leaves the eigenvalues; and `noise`.
+
+    Examples
+    --------
+    >>> explorer = explore_eigenvalues().set(modulus=1.05, angle=30)
     """
     controls = {
         "kind": widgets.Dropdown(options=[_PAIR, _REAL], description="eigenvalues"),

@@ -22,6 +22,11 @@ def check(
     numbers as an array. Numbers may be off by `tolerance`, as a share of the largest expected, or
     rounded to two decimals or more. A wrong answer raises no error, so that the rest of the lesson
     still runs; an error that it causes in the test is shown.
+
+    Examples
+    --------
+    >>> check(1, 0.9772, 0.5 ** (1 / 30), hint="Halve in 30 frames.")  # shows "right"
+    <IPython...
     """
     if _is_blank(answer):
         verdict, remark = "not tried yet", "Replace the `...`, and run the cell again."

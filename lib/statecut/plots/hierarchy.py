@@ -20,7 +20,12 @@ def plot_errors(
     chosen: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Err(N) against N (figures 4c and 5b), with the candidates ringed and a line at `chosen`."""
+    """Err(N) against N (figures 4c and 5b), with the candidates ringed and a line at `chosen`.
+
+    Examples
+    --------
+    >>> ax = plot_errors({1: 8.0, 2: 4.0, 3: 0.2, 4: 0.1}, candidates=[3])
+    """
     ax = axes(ax, (4.5, 3.2))
     counts = sorted(errors)
     ax.plot(counts, [errors[count] for count in counts], ".-", color=INK, linewidth=1, markersize=4)
@@ -55,6 +60,10 @@ def plot_dendrogram(
 
     Clusters are coloured in the order of their first leaves, which is how `labels_at` numbers them.
     `colours` gives each the colour of another label.
+
+    Examples
+    --------
+    >>> ax = plot_dendrogram(np.array([[0, 1, 0.5, 2], [2, 3, 4.0, 3]]), cut=2)
     """
     leaves = len(linkage) + 1
     if cut is not None and not 1 <= cut <= leaves:

@@ -18,7 +18,12 @@ _MOST_OUTLINES = 40
 def plot_eigenvalues(
     systems: Sequence[LinearSystem], truth: Sequence[LinearSystem] = (), *, ax: Axes | None = None
 ) -> Axes:
-    """Each system's eigenvalues as dots, and those of `truth` as rings, in the unit circle."""
+    """Each system's eigenvalues as dots, and those of `truth` as rings, in the unit circle.
+
+    Examples
+    --------
+    >>> ax = plot_eigenvalues([LinearSystem([[0.9, -0.2], [0.2, 0.9]])])
+    """
     ax = axes(ax, (3.6, 3.6))
     ax.add_patch(Circle((0, 0), 1, fill=False, color=MUTED))
     ax.axhline(0, color=MUTED, linewidth=0.5)
@@ -46,6 +51,10 @@ def plot_phase_portrait(
 
     `frames` are drawn as dots and set the view. The other dimensions start at the frames' mean, or
     at the rest point, which is starred. With several lags, motion starts from a standstill.
+
+    Examples
+    --------
+    >>> ax = plot_phase_portrait(LinearSystem([[0.9, -0.2], [0.2, 0.9]]))
     """
     if len(system.F) < 2:
         raise ValueError("A phase portrait needs a state of at least two dimensions.")
@@ -92,6 +101,10 @@ def plot_shapes(
     """The outline through points x, y, x, y, ... in the frames of one system, and its mean.
 
     The view fits all the frames, so that systems can be compared. As in an image, y runs downward.
+
+    Examples
+    --------
+    >>> ax = plot_shapes([[0, 0, 2, 0, 1, 1], [0, 0, 2, 0, 1, 2]], [0, 0], label=0)
     """
     ax, colour = axes(ax, (3, 2)), system_colour(label)
     points = np.asarray(frames, dtype=float).reshape(len(np.asarray(labels)), -1, 2)

@@ -29,12 +29,17 @@ def figure_in_words(figure: "Figure") -> str:
 
 def _panel_in_words(ax: "Axes") -> str:
     titles = [ax.get_title(side) for side in ("left", "center", "right")]  # type: ignore[arg-type]
-    axes = " against ".join(filter(None, [ax.get_ylabel(), ax.get_xlabel()]))
+    labels = list(filter(None, [ax.get_ylabel(), ax.get_xlabel()]))
+    axes = f"{'Axes' if labels[1:] else 'Axis'}: {' against '.join(labels)}" if labels else ""
     return _sentences([*titles, axes, _entries(ax.get_legend())])
 
 
 def _entries(legend: Any) -> str:
-    return "Legend: " + ", ".join(text.get_text() for text in legend.texts) if legend else ""
+    return (
+        "Legend: " + ", ".join(text.get_text() for text in legend.texts)
+        if legend and legend.texts
+        else ""
+    )
 
 
 def _sentences(parts: list[str]) -> str:

@@ -20,28 +20,58 @@ _VERDICTS = {True: "holds", False: "does not hold", None: "cannot tell"}
 
 
 def say(markdown: str) -> None:
-    """Show prose, with $mathematics$. Pass names that come from users through `literal`."""
+    """Show prose, with $mathematics$. Pass names that come from users through `literal`.
+
+    Examples
+    --------
+    >>> say(f"There are **{3}** systems.")
+    <IPython.core.display.Markdown object>
+    """
     display(Markdown(markdown))
 
 
 def literal(text: object) -> str:
-    """A file name, column name or label as Markdown that shows exactly those characters."""
+    """A file name, column name or label as Markdown that shows exactly those characters.
+
+    Examples
+    --------
+    >>> literal("a*b")
+    '<code>a&#42;b</code>'
+    """
     escaped = re.sub(r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", str(text))
     return f"<code>{escaped}</code>"
 
 
 def record(**metrics: object) -> None:
-    """Add numbers, text, arrays, dicts or tables to the run's JSON. Nothing is shown."""
+    """Add numbers, text, arrays, dicts or tables to the run's JSON. Nothing is shown.
+
+    Examples
+    --------
+    >>> record(held_out_score=-1.25, candidates=[3, 2])
+    {'text/plain': ''}
+    """
     display({"text/plain": ""}, raw=True, metadata={METRICS_KEY: _jsonable(metrics)})
 
 
 def show_table(table: pd.DataFrame | pd.Series) -> None:
-    """Show a table whose names and values stay text."""
+    """Show a table whose names and values stay text.
+
+    Examples
+    --------
+    >>> show_table(pd.DataFrame({"frames": [70, 30]}))
+    <IPython.core.display.HTML object>
+    """
     display(HTML(table_html(pd.DataFrame(table))))
 
 
 def finding(markdown: str) -> None:
-    """Show what the run found, in a few sentences. The page and the index lead with it."""
+    """Show what the run found, in a few sentences. The page and the index lead with it.
+
+    Examples
+    --------
+    >>> finding("The recording holds **three** behaviours.")
+    <IPython.core.display.Markdown object>
+    """
     display(Markdown(markdown), metadata={LEAD_KEY: "finding"})
 
 
@@ -50,6 +80,11 @@ def claims_table(claims: Iterable[tuple[str, str, bool | str | None]]) -> None:
 
     `holds` is True for "holds", False for "does not hold" and None for "cannot tell". Text is
     shown as it is.
+
+    Examples
+    --------
+    >>> claims_table([("Annealing helps.", "It wins on 6 of 10 splits.", None)])
+    <IPython.core.display.Markdown object>
     """
     rows, lines = [], ["| Verdict | The claim | What this run measured |", "|:--|:--|:--|"]
     for claim, measured, given in claims:
@@ -66,6 +101,10 @@ def alt_text(text: str, figure: object = None) -> None:
     """Say what a figure shows, by default the current one, for readers who cannot see it.
 
     Without this, the page describes a figure by its titles, axis labels and legends.
+
+    Examples
+    --------
+    >>> alt_text("The error falls steeply until N = 3, and is flat from there.")
     """
     import matplotlib.pyplot as plt
 
@@ -77,6 +116,13 @@ def output_folder(name: str = "results") -> Path:
 
     Under `statecut run`, a folder whose files are put beside the report if the run succeeds.
     Otherwise a new folder here, `name` or `name-2` and so on, so that nothing is overwritten.
+
+    Examples
+    --------
+    >>> folder = output_folder("tracks")
+    <IPython.core.display.Markdown object>
+    >>> folder.name
+    'tracks'
     """
     if OUTPUT_VARIABLE in os.environ:
         return Path(os.environ[OUTPUT_VARIABLE])

@@ -76,7 +76,8 @@ def with_links_to(page: str, reports: Collection[str]) -> str:
 
 def _take_headings(blocks: list[Block]) -> tuple[Markup | None, list[tuple[str, Markup]]]:
     """Removes the title from its block, and lists the sections, each under an id of its own."""
-    title, sections = None, {}
+    title = None
+    sections: dict[str, Markup] = {}
 
     def listed(heading: re.Match[str]) -> str:
         is_own = heading[1] and heading[1] not in sections

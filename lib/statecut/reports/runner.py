@@ -35,6 +35,13 @@ def run_notebooks(
 
     A parameter goes to each of the notebooks that has it. `sweep` maps parameters to several
     values: every combination is run, and one page compares them.
+
+    Examples
+    --------
+    >>> notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1 + 1")])
+    >>> nbformat.write(notebook, "sum.ipynb")
+    >>> [report.page.name for report in run_notebooks("sum.ipynb")]
+    ['sum.html']
     """
     parameters, sweep, out = parameters or {}, sweep or {}, Path(out).expanduser()
     names = [notebooks] if isinstance(notebooks, str | Path) else dict.fromkeys(notebooks)

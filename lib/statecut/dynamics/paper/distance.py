@@ -14,6 +14,7 @@ from statecut.kernels.dynamics.paper_clustering import (
     initial_state_weights,
     step_weights,
 )
+from statecut.kernels.dynamics.rows import row_layout
 
 Identifier = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -41,7 +42,7 @@ class Clusters:
         floors: Floors | None,
     ) -> None:
         self._statistics, self._identify, self._floors = statistics, identify, floors
-        one = statistics.shape[1] // 2
+        one = row_layout(statistics.shape[1] // 2, 1).bias
         rows, columns = np.tril_indices(statistics.shape[1])
         self._step_cells, self._frames = len(rows), statistics[:, one, one]
         moments = statistics[:, rows, columns]

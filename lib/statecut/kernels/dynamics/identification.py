@@ -5,6 +5,7 @@ The statistics are S = Σ w z zᵀ with z = [x(t-1), ..., x(t-lags), 1, x(t)].
 
 import numpy as np
 
+from statecut.kernels.dynamics.rows import layout_of
 from statecut.kernels.jit import kernel
 
 UNCONSTRAINED, GERSHGORIN, SPECTRAL = 0, 1, 2
@@ -19,7 +20,10 @@ _SEARCH_STEPS = 60
 
 @kernel
 def gershgorin_bound(F: np.ndarray) -> float:
-    """The largest absolute row sum. Under 1, it proves stability with any number of lags."""
+    """max over u of Σ_v |F_uv|. Under 1, it proves stability with any number of lags.
+
+    Twin: `reference.identification.row_sum`.
+    """
     bound = 0.0
     for row in range(F.shape[0]):
         total = 0.0
@@ -35,6 +39,7 @@ def spectral_radius(F: np.ndarray, enough: float) -> float:
 
     Repeated squaring is several times faster than an eigendecomposition, and is right to about
     1e-7. It stops early once the radius is known to be under `enough`.
+    Twin: `reference.identification.radius`.
     """
     channels, size = F.shape
     power = np.zeros((size, size))
@@ -122,10 +127,12 @@ def identify(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """F, g and δ² by equation 4. The least-squares fit is kept where it meets the constraint.
 
+    F = X1 X0ᵀ (X0 X0ᵀ + δ² I)⁻¹. Twin: `reference.identification.ridge_fit`.
     Equation 4 omits g, so F is fitted to centred frames and g joins their means. One
     eigendecomposition of X0 X0ᵀ serves the whole search.
     """
-    size = len(statistics) - channels - 1
+    layout = layout_of(channels, len(statistics))
+    size = layout.bias
     count = max(statistics[size, size], 1e-300)
     sums = statistics[size]
     scatter = np.empty((size, size))
@@ -144,7 +151,7 @@ def identify(
         for column in range(size):
             axes[axis, column] = vectors[column, axis]
         for row in range(channels):
-            target, total = size + 1 + row, 0.0
+            target, total = layout.present + row, 0.0
             for column in range(size):
                 centred = statistics[target, column] - sums[target] * sums[column] / count
                 total += centred * axes[axis, column]
@@ -153,7 +160,7 @@ def identify(
 
     g = np.empty(channels)
     for row in range(channels):
-        total = sums[size + 1 + row]
+        total = sums[layout.present + row]
         for column in range(size):
             total -= F[row, column] * sums[column]
         g[row] = total / count
@@ -162,14 +169,18 @@ def identify(
 
 @kernel
 def residual_scatter(statistics: np.ndarray, F: np.ndarray, g: np.ndarray) -> np.ndarray:
-    """Σ w r rᵀ of the one-step residuals r = x(t) - F [x(t-1), ...] - g."""
+    """Σ w r rᵀ of the one-step residuals r = x(t) - F [x(t-1), ...] - g.
+
+    Twin: the residuals of `reference.identification.ridge_fit`.
+    """
     channels, size = F.shape
+    layout = layout_of(channels, len(statistics))
     to_residual = np.zeros((channels, len(statistics)))
     for row in range(channels):
         for column in range(size):
             to_residual[row, column] = -F[row, column]
-        to_residual[row, size] = -g[row]
-        to_residual[row, size + 1 + row] = 1.0
+        to_residual[row, layout.bias] = -g[row]
+        to_residual[row, layout.present + row] = 1.0
     half = np.dot(to_residual, statistics, np.empty(to_residual.shape))
     scatter = np.empty((channels, channels))
     for row in range(channels):
