@@ -1,0 +1,1 @@
+"""The level above the linear systems: stretches in which the same shapes recur."""

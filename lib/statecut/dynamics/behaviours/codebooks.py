@@ -1,0 +1,202 @@
+"""A recording as streams of symbols: codebooks of its windows, at every width."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from statecut.core.record import Record
+from statecut.core.threads import map_threads
+from statecut.kernels.dynamics import symbols as kernels
+from statecut.kernels.dynamics.symbols import BRANCHES, SHAPE, SLOPES, SYMBOLS, VALUES
+
+_MOST_SIGNALS = 32  # more channels than this become as many principal components
+_FARTHEST = 6.0  # standard deviations
+_FRAMES_TO_MEASURE = 20_000
+_WINDOWS_TO_LEARN = 4000
+_WINDOWS_AT_ONCE = 2048
+_WIDEST = 1024
+_MOST_OCTAVES = 10
+
+
+class Encoded(NamedTuple):
+    """One recording: its standard signal, and for each stream a symbol a step, -1 where unseen."""
+
+    signal: np.ndarray
+    symbols: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """From the user's channels to standard signals. A few wild values change nothing."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    components: np.ndarray | None  # (channels, signals)
+
+    @classmethod
+    def fit(cls, arrays: list[np.ndarray]) -> Self:
+        total = sum(map(len, arrays))
+        picks = np.random.default_rng(0).random(total) * total < _FRAMES_TO_MEASURE
+        parts = np.split(picks, np.cumsum([len(array) for array in arrays[:-1]], dtype=int))
+        sample = np.concatenate([array[own] for array, own in zip(arrays, parts, strict=True)])
+        centre, scale = np.array([_centre_and_scale(column) for column in sample.T]).T
+        plain = cls(centre, scale, None)
+        if len(centre) <= _MOST_SIGNALS:
+            return plain
+        standard = np.nan_to_num(plain(sample))
+        axes = np.linalg.eigh(standard.T @ standard)[1][:, : -_MOST_SIGNALS - 1 : -1]
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(_MOST_SIGNALS)])
+        return cls(centre, scale, axes * np.sqrt(_MOST_SIGNALS / len(centre)))
+
+    @classmethod
+    def restore(cls, state: Record) -> Self:
+        projected = "components" in state
+        return cls(
+            state.array("centre", ("channels",)),
+            state.array("scale", ("channels",), least=np.finfo(float).tiny),
+            state.array("components", ("channels", None), least=-1, most=1) if projected else None,
+        )
+
+    @property
+    def n_signals(self) -> int:
+        return len(self.centre) if self.components is None else self.components.shape[1]
+
+    def __call__(self, frames: np.ndarray) -> np.ndarray:
+        standard = np.empty(frames.shape, np.float32)
+        for start in range(0, len(frames), _WINDOWS_AT_ONCE):
+            own = slice(start, start + _WINDOWS_AT_ONCE)
+            with np.errstate(over="ignore"):
+                standard[own] = (frames[own] - self.centre) / self.scale
+        np.clip(standard, -_FARTHEST, _FARTHEST, out=standard)
+        if self.components is None:
+            return standard
+        lost = np.isnan(standard)
+        share = 1 - lost.mean(axis=1, keepdims=True, dtype=np.float32)
+        standard[lost] = 0
+        return standard @ self.components.astype(np.float32) / np.where(share > 0, share, np.nan)
+
+
+def _centre_and_scale(column: np.ndarray) -> tuple[float, float]:
+    """The mean and deviation once the outer 1% is pulled in. A constant has the scale 1."""
+    values = np.sort(column[~np.isnan(column)])
+    if not len(values):
+        return 0.0, 1.0
+    outer = len(values) // 100
+    for own in (values.clip(values[outer], values[-1 - outer]), values):
+        if own[-1] - own[0] > 1e-14 * abs(own[0]):
+            reach = np.abs(own).max()
+            return reach * (own / reach).mean(), reach * (own / reach).std()
+    return values[0], max(1.0, abs(values[0]))
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A codebook for windows of `taps` means, each of 2**octave frames."""
+
+    octave: int
+    taps: int
+    view: int
+    floor: float  # added to a window's size before it is divided by that
+    tree: np.ndarray
+
+    @classmethod
+    def fit(cls, signals: list[np.ndarray], octave: int, taps: int, view: int) -> Self | None:
+        """None where no window is seen."""
+        lengths = np.array([len(signal) for signal in signals])
+        left = np.repeat(lengths.cumsum(), lengths) - np.arange(lengths.sum())
+        starts, frames = np.flatnonzero(left >= taps), np.concatenate(signals)
+        if len(starts) > _WINDOWS_TO_LEARN:
+            starts = np.sort(np.random.default_rng(0).choice(starts, _WINDOWS_TO_LEARN, False))
+        sizes = kernels.windows(frames, starts, taps, view, 1.0)[1]
+        starts, sizes = starts[sizes >= 0], sizes[sizes >= 0]
+        if not len(starts):
+            return None
+        floor = float(0.05 * np.median(sizes) + 1e-5)
+        tree = kernels.grow_tree(kernels.windows(frames, starts, taps, view, floor)[0])
+        return cls(octave, taps, view, floor, tree)
+
+    def symbols(self, signal: np.ndarray) -> np.ndarray:
+        """The symbol of the window around each row."""
+        symbols, count = np.full(len(signal), -1, np.int16), len(signal) - self.taps + 1
+        for first in range(0, count, _WINDOWS_AT_ONCE):
+            starts = np.arange(first, min(first + _WINDOWS_AT_ONCE, count))
+            seen, sizes = kernels.windows(signal, starts, self.taps, self.view, self.floor)
+            middle = symbols[first + (self.taps - 1) // 2 :][: len(starts)]
+            np.copyto(middle, kernels.leaves(seen, self.tree), where=sizes >= 0)
+        return symbols
+
+
+@dataclass(frozen=True)
+class Codebooks:
+    """The scaling, and a stream for each width and view."""
+
+    scaling: Scaling
+    streams: list[Stream]
+
+    @classmethod
+    def fit(cls, arrays: list[np.ndarray]) -> Self:
+        scaling = Scaling.fit(arrays)
+        taps = 16 if scaling.n_signals < 3 else 8 if scaling.n_signals < 9 else 4
+        widest = min(_WIDEST, sum(map(len, arrays)) // 12)
+        widths = [2**power for power in range(2, widest.bit_length())]
+        plans = [(0, 1, VALUES)] + [
+            ((width // taps or 1).bit_length() - 1, min(width, taps), view)
+            for width in widths
+            for view in (VALUES, SHAPE, SLOPES)
+        ]
+        pyramids = [_pyramid(scaling(array), plans[-1][0]) for array in arrays]
+        streams = map_threads(lambda p: Stream.fit([own[p[0]] for own in pyramids], *p), plans)
+        return cls(scaling, [stream for stream in streams if stream is not None])
+
+    @property
+    def n_octaves(self) -> int:
+        return 1 + max((stream.octave for stream in self.streams), default=0)
+
+    def encode(self, frames: np.ndarray) -> Encoded:
+        pyramid = _pyramid(self.scaling(frames), self.n_octaves - 1)
+        symbols = map_threads(lambda stream: stream.symbols(pyramid[stream.octave]), self.streams)
+        return Encoded(pyramid[0], symbols)
+
+    def count(self, recording: Encoded, rows: np.ndarray, counts: np.ndarray) -> None:
+        """Add to `counts` (streams, rows, SYMBOLS + 1) the runs of each frame, in its row."""
+        middles = [
+            rows[np.minimum(np.arange(0, len(rows), 2**octave) + 2**octave // 2, len(rows) - 1)]
+            for octave in range(self.n_octaves)
+        ]
+        for stream, symbols, own in zip(self.streams, recording.symbols, counts, strict=True):
+            kernels.count_runs(symbols, middles[stream.octave], own)
+
+    def look_up(self, recording: Encoded, tables: np.ndarray) -> np.ndarray:
+        """Each frame's counts times `tables` (streams, SYMBOLS + 1, columns)."""
+        assert tables.shape[:2] == (len(self.streams), SYMBOLS + 1)
+        scores = np.zeros(((len(recording.signal) >> self.n_octaves) + 1, tables.shape[2]), "f4")
+        for octave in reversed(range(self.n_octaves)):
+            scores = np.repeat(scores / 2, 2, axis=0)[: -(-len(recording.signal) >> octave)]
+            for stream, symbols, table in zip(self.streams, recording.symbols, tables, strict=True):
+                if stream.octave == octave:
+                    kernels.add_scores(symbols, np.ascontiguousarray(table, "f4"), scores)
+        return scores
+
+    def state(self) -> dict[str, Any]:
+        return vars(self.scaling) | {"streams": [dict(vars(stream)) for stream in self.streams]}
+
+    @classmethod
+    def restore(cls, state: Record) -> Self:
+        scaling = Scaling.restore(state)
+        streams = []
+        for part in state.parts("streams"):
+            view = part.count("view", VALUES, SLOPES)
+            taps = part.count("taps", 1 + (view == SLOPES))
+            shape = BRANCHES + 1, (taps - (view == SLOPES)) * scaling.n_signals, BRANCHES
+            tree = part.array("tree", shape, np.float32, -kernels.UNUSED, kernels.UNUSED)
+            octave, floor = part.count("octave", 0, _MOST_OCTAVES), part.number("floor", 1e-6)
+            streams.append(Stream(octave, taps, view, floor, tree))
+        return cls(scaling, streams)
+
+
+def _pyramid(signal: np.ndarray, octaves: int) -> list[np.ndarray]:
+    pyramid = [signal]
+    for _ in range(octaves):
+        pyramid.append(kernels.halved(pyramid[-1]))
+    return pyramid

@@ -1,0 +1,251 @@
+"""The search for long behaviours: cut the blocks into pieces, merge those, and relabel."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from statecut.dynamics.behaviours.chain import (
+    Chain,
+    edges_of,
+    in_order_of_appearance,
+    memberships,
+)
+from statecut.dynamics.behaviours.codebooks import Codebooks, Encoded
+from statecut.dynamics.behaviours.cycles import is_periodic
+from statecut.dynamics.behaviours.merging import ward_merges
+from statecut.kernels.dynamics import change_points
+from statecut.kernels.dynamics.symbols import SYMBOLS, VALUES
+
+_BLOCKS, MOST_BLOCKS = 128, 1024
+_BLOCKS_IN_A_BOUT = 6
+_SHORTEST_FINER_BLOCK = 16
+_LEAST_FINER_GAIN = 1.3
+_LEAST_CONTRAST, _CLEAR_CONTRAST = 0.38, 2.0
+_BLOCKS_IN_A_SAMPLE = 64
+_VALUES_WEIGHT = 0.3  # beside the views that ignore the level, which drifts
+_PRIOR_BLOCKS = 4.0
+_CAP = 2.0  # on F - 1
+# As shares of the strongest change's gain:
+_FIRST_PENALTY = 0.07
+_LEAST_CUT = 0.12
+_LEAST_MERGE = 0.3
+_SWITCH_PENALTY = 0.2
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The counts of symbols in equal blocks of frames, as standardised residuals."""
+
+    length: float  # in frames
+    rows: list[np.ndarray]  # for each recording, each frame's block, or -1
+    rates: np.ndarray  # (streams, SYMBOLS): runs for each window seen
+    scales: np.ndarray  # (streams, SYMBOLS): what a residual is multiplied by
+    windows: np.ndarray  # (streams,): how many a block has
+    vectors: np.ndarray  # (blocks, streams * SYMBOLS)
+    gram: np.ndarray
+    sums: np.ndarray  # the Gram matrix's summed-area table
+
+    @classmethod
+    def of(cls, codebooks: Codebooks, recordings: list[Encoded], length: float) -> Self:
+        rows = _block_rows(recordings, length)
+        streams = codebooks.streams
+        counts = np.zeros((len(streams), max(map(np.max, rows)) + 1, SYMBOLS + 1), np.float32)
+        for recording, own in zip(recordings, rows, strict=True):
+            codebooks.count(recording, own, counts)
+        runs, seen = counts[..., :SYMBOLS], counts[..., SYMBOLS:]
+        rates = runs.sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+        used = np.maximum((rates > 0).sum(axis=1, keepdims=True), 1)
+        variances = np.maximum(
+            seen.mean(axis=1) * (rates + 0.05 * rates.sum(1)[:, None] / used), 1e-9
+        )
+        weights = np.array([_VALUES_WEIGHT if s.view == VALUES else 1.0 for s in streams])
+        scales = ((rates > 0) * np.sqrt(weights[:, None] / used**0.5 / variances)).astype("f4")
+        runs -= seen * rates[:, None]
+        runs *= scales[:, None]
+        vectors = runs.transpose(1, 0, 2).reshape(counts.shape[1], -1)
+        gram = vectors @ vectors.T
+        sums = np.pad(gram.cumsum(axis=0, dtype=float).cumsum(axis=1), (1, 0))
+        return cls(length, rows, rates, scales, seen.mean(axis=1)[:, 0], vectors, gram, sums)
+
+    def __len__(self) -> int:
+        return len(self.gram)
+
+    @cached_property
+    def distant_gram(self) -> np.ndarray:
+        """Without what a block shares with itself and its neighbours, whose windows overlap it."""
+        return np.triu(self.gram, 2) + np.tril(self.gram, -2)
+
+    def held_out_scores(self, labels: np.ndarray) -> np.ndarray:
+        """2 x·m - |m|² for each block x and each behaviour's mean m, from distant blocks alone."""
+        shares = memberships(labels) / np.bincount(labels)
+        products = self.distant_gram @ shares.astype(np.float32)
+        return 2 * products - (shares * products).sum(axis=0)
+
+
+def _block_rows(recordings: list[Encoded], length: float) -> list[np.ndarray]:
+    """Frames in which nothing was seen join no block. Of too many blocks, runs are kept evenly."""
+    seen = np.concatenate([~np.isnan(own.signal).all(axis=1) for own in recordings])
+    count = max(1, round(seen.sum() / length))
+    rows = (seen.cumsum() - 1) * count // seen.sum()
+    if count > MOST_BLOCKS:
+        starts = np.linspace(0, count - _BLOCKS_IN_A_SAMPLE, MOST_BLOCKS // _BLOCKS_IN_A_SAMPLE)
+        places = np.full(count, -1)
+        places[(starts.astype(int)[:, None] + np.arange(_BLOCKS_IN_A_SAMPLE)).flat] = range(
+            MOST_BLOCKS
+        )
+        rows = places[rows]
+    ends = np.cumsum([len(own.signal) for own in recordings])
+    return np.split(np.where(seen, rows, -1), ends[:-1])
+
+
+class Segmentation(NamedTuple):
+    blocks: Blocks
+    labels: np.ndarray  # of each block
+    pieces: np.ndarray  # each block's piece in a finer cut
+    penalty: float  # what a switch cost
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def n_bouts(self) -> int:
+        return len(edges_of(self.labels)) - 1
+
+    @property
+    def contrast(self) -> float:
+        """The F ratio: the mean square between bouts over that within them."""
+        sums, edges = self.blocks.sums, edges_of(self.labels)
+        squares, freedom = _variations(sums, edges).sum(axis=0)
+        starts, ends = edges[:-1], edges[1:]
+        between = (sums[ends, ends] + sums[starts, starts] - 2 * sums[ends, starts]) / (
+            ends - starts
+        )
+        return between.sum() / max(self.n_bouts - 1, 1) * freedom / max(squares, 1e-9)
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the bouts differ by more than chance, and are not the phases of a cycle."""
+        if self.count == 1 or self.contrast < 1 + _LEAST_CONTRAST / np.sqrt(self.n_bouts):
+            return False
+        return self.is_clear or not is_periodic(self.labels)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.count > 1 and self.contrast >= _CLEAR_CONTRAST
+
+    @property
+    def gain(self) -> float:
+        """The sum of squares that the behaviours explain in a frame, less its bias."""
+        members, blocks = memberships(self.labels), self.blocks
+        between = ((members * (blocks.gram @ members)).sum(axis=0) / members.sum(axis=0)).sum()
+        within = (np.trace(blocks.gram) - between) / max(len(blocks) - self.count, 1)
+        return (between - (self.count - 1) * within) / (len(blocks) * blocks.length)
+
+
+def find_stretches(
+    codebooks: Codebooks, recordings: list[Encoded], wanted: int | None, timescale: float | None
+) -> Segmentation:
+    """Begin with coarse blocks, and take finer ones while the bouts are too brief for them."""
+    frames = sum(int((~np.isnan(own.signal).all(axis=1)).sum()) for own in recordings)
+    length = frames / max(_BLOCKS, 4 * (wanted or 0))
+    if timescale is not None:
+        length = max(min(length, timescale / _BLOCKS_IN_A_BOUT), 1)
+        return segment(Blocks.of(codebooks, recordings, length), round(timescale / length))
+    best = segment(Blocks.of(codebooks, recordings, max(length, 1)))
+    while (length := length / 4) >= _SHORTEST_FINER_BLOCK:
+        if best.is_clear and len(best.labels) >= 2 * _BLOCKS_IN_A_BOUT * best.n_bouts:
+            break
+        finer = segment(Blocks.of(codebooks, recordings, length))
+        is_better = not best.is_significant or finer.gain > _LEAST_FINER_GAIN * best.gain
+        if finer.is_significant and is_better:
+            best = finer
+        elif best.is_significant:
+            break
+    return best
+
+
+def segment(blocks: Blocks, longest: int | None = None) -> Segmentation:
+    """`longest` is the most blocks on either side of a change that count towards its strength."""
+    strongest = _strongest_change(blocks, longest)
+    fine = _cut(blocks, _FIRST_PENALTY * strongest, 0)
+    edges = fine.copy()
+    kept = change_points.prune(blocks.sums, edges, _PRIOR_BLOCKS, _CAP, _LEAST_CUT * strongest)
+    labels = _merged(blocks, _pieces(edges[:kept]), None)
+    labels = _merged(blocks, _relabelled(blocks, labels, _SWITCH_PENALTY * strongest), None)
+    return Segmentation(blocks, labels, _pieces(fine), _SWITCH_PENALTY * strongest)
+
+
+def with_count(found: Segmentation, wanted: int) -> Segmentation:
+    """Merge the behaviours, or else the pieces of a finer cut, down to `wanted`."""
+    blocks, labels, pieces, penalty = found
+    if wanted <= found.count:
+        return found._replace(labels=_merged(blocks, labels, wanted))
+    pieces = _pieces(_cut(blocks, penalty * _FIRST_PENALTY / _SWITCH_PENALTY, 2 * wanted))
+    labels = _merged(blocks, pieces, wanted)
+    relabelled = _relabelled(blocks, labels, penalty)
+    return found._replace(
+        labels=relabelled if relabelled.max() == labels.max() else labels, pieces=pieces
+    )
+
+
+def _variations(sums: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    return np.array([change_points.variation(sums, *ends) for ends in pairwise(edges)])
+
+
+def _pieces(edges: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+
+
+def _strongest_change(blocks: Blocks, longest: int | None) -> float:
+    """The greatest mean gain of any set of cuts, by Dinkelbach's iteration."""
+    gain = 0.1 * np.trace(blocks.gram) / len(blocks) + 1e-6
+    for _ in range(6):
+        edges, score = change_points.best_cuts(blocks.sums, _PRIOR_BLOCKS, 0.9999 * gain)
+        if len(edges) < 3:
+            break
+        gain = score / (len(edges) - 2)
+    if longest and 2 * longest <= len(blocks):
+        places = np.arange(len(blocks) - 2 * longest + 1)[:, None] + longest * np.arange(3)
+        contrast = np.array([1, -2, 1])
+        squares = blocks.sums[places[:, :, None], places[:, None]] @ contrast @ contrast
+        gain = min(gain, squares.max() / (2 * (longest + _PRIOR_BLOCKS)) + 1e-6)
+    return float(gain)
+
+
+def _cut(blocks: Blocks, penalty: float, fewest: int) -> np.ndarray:
+    """The best cut, at a lower penalty if that is needed for `fewest` pieces."""
+    for prior in (_PRIOR_BLOCKS, 1.0, 0.0, 0.0, 0.0, 0.0):
+        edges = change_points.best_cuts(blocks.sums, prior, penalty)[0]
+        if len(edges) > fewest:
+            break
+        penalty /= 2
+    return edges
+
+
+def _merged(blocks: Blocks, labels: np.ndarray, wanted: int | None) -> np.ndarray:
+    """Merge down to `wanted`, or until a merge would lose a difference that is large and sure."""
+    members, edges = memberships(labels), edges_of(labels)
+    products, sizes = members.T @ blocks.gram @ members, members.sum(axis=0)
+    within = members[edges[:-1]].T @ _variations(blocks.sums, edges)
+    merges = list(ward_merges(products, sizes))
+    gains = np.cumsum([merge.loss for merge in reversed(merges)]) / np.arange(1, len(sizes))
+    for count, merge in zip(range(len(sizes), 1, -1), merges, strict=True):
+        squares, freedom = within[merge.kept] = within[merge.kept] + within[merge.gone]
+        strength = merge.loss * min(merge.loss * freedom / max(squares, 1e-9) - 1, _CAP)
+        if count <= wanted if wanted else strength >= _LEAST_MERGE * gains.max():
+            return in_order_of_appearance(merge.groups[labels])
+    return np.zeros_like(labels)
+
+
+def _relabelled(blocks: Blocks, labels: np.ndarray, penalty: float) -> np.ndarray:
+    """Two rounds of Viterbi, in which no block is compared with itself."""
+    for _ in range(2):
+        chain = Chain.uniform(labels.max() + 1, 1.0)
+        labels = in_order_of_appearance(
+            chain.best_path(blocks.held_out_scores(labels), 1 / penalty)
+        )
+    return labels

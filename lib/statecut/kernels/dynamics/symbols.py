@@ -1,0 +1,161 @@
+"""Tree-structured vector quantisation of a signal's windows, and sums over the symbols.
+
+A window is `taps` successive rows of a signal, flattened, in one of three views. Its symbol is the
+leaf that it reaches in a tree of two levels, by going to the nearest centre at each. A missing
+value takes no part in any mean or distance. Plain twins: tests/reference/behaviours.py.
+"""
+
+import numpy as np
+
+from statecut.kernels.jit import inlined, kernel
+from statecut.kernels.simd.lanes import (
+    LANES,
+    larger,
+    largest_of,
+    load,
+    spread,
+    trailing_zeros,
+    where_less,
+)
+
+BRANCHES = 2 * LANES
+SYMBOLS = BRANCHES**2
+VALUES, SHAPE, SLOPES = range(3)  # the views: as it is; centred and scaled; differenced and scaled
+UNUSED = 1e6  # a centre that is nearest to nothing
+
+_WINDOWS_PER_CENTRE = 4
+_LLOYD_ROUNDS = 3
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@kernel
+def halved(frames: np.ndarray) -> np.ndarray:
+    """The mean of each pair of rows. Where one value of a pair is missing, it is the other."""
+    half = np.empty(((len(frames) + 1) // 2, frames.shape[1]), np.float32)
+    for t in range(len(half)):
+        later = min(2 * t + 1, len(frames) - 1)
+        for c in range(frames.shape[1]):
+            a, b = frames[2 * t, c], frames[later, c]
+            half[t, c] = b if a != a else a if b != b else np.float32(0.5) * (a + b)
+    return half
+
+
+@kernel
+def windows(frames: np.ndarray, starts: np.ndarray, taps: int, view: int, floor: float) -> tuple:
+    """The window at each start, and its size s: the root mean square of its SHAPE or SLOPES.
+
+    Those two views are divided by s + floor. With under a quarter of the values seen, s is NaN.
+    """
+    channels, flat = np.uintp(frames.shape[1]), frames.reshape(-1)
+    length = np.uintp((taps - (view == SLOPES)) * frames.shape[1])
+    seen, sizes = np.empty((len(starts), length), np.float32), np.empty(len(starts), np.float32)
+    zero, one = np.float32(0), np.float32(1)
+    for n in range(len(starts)):
+        first = np.uintp(starts[n]) * channels
+        if view == SLOPES:
+            for i in range(length):
+                seen[n, i] = flat[first + i + channels] - flat[first + i]
+        else:
+            for i in range(length):
+                seen[n, i] = flat[first + i]
+        for c in range(channels if view == SHAPE else np.uintp(0)):
+            total = count = zero
+            for tap in range(np.uintp(taps)):
+                value = flat[first + tap * channels + c]
+                total += value if value == value else zero
+                count += one if value == value else zero
+            mean = total / count
+            for tap in range(np.uintp(taps)):
+                seen[n, tap * channels + c] -= mean
+        total = count = zero
+        for i in range(length):
+            value = seen[n, i]
+            total += value * value if value == value else zero
+            count += one if value == value else zero
+        sizes[n] = np.sqrt(total / count) if 4 * count >= length else np.nan
+        gain = one if view == VALUES else one / (sizes[n] + np.float32(floor))
+        for i in range(length):
+            seen[n, i] *= gain
+    return seen, sizes
+
+
+@inlined
+def _nearest(seen: np.ndarray, n: int, tree: np.ndarray, node: int) -> int:
+    low = high = spread(0.0)
+    for i in range(seen.shape[1]):
+        value = seen[n, i]
+        if value == value:
+            a, b = load(tree, (node, i, 0)) - value, load(tree, (node, i, LANES)) - value
+            low, high = low - a * a, high - b * b
+    best = largest_of(larger(low, high))
+    return trailing_zeros(~(where_less(low, best) | where_less(high, best) << LANES))
+
+
+@kernel
+def leaves(seen: np.ndarray, tree: np.ndarray) -> np.ndarray:
+    """Each window's symbol. `tree` is (1 + BRANCHES, values, BRANCHES), with the root last."""
+    symbols = np.empty(len(seen), np.int16)
+    for n in range(len(seen)):
+        symbols[n] = _nearest(seen, n, tree, BRANCHES)
+    for n in range(len(seen)):
+        symbols[n] = symbols[n] * BRANCHES + _nearest(seen, n, tree, symbols[n])
+    return symbols
+
+
+@kernel
+def grow_tree(seen: np.ndarray) -> np.ndarray:
+    """Lloyd's k-means at the root and then in each branch, from windows spread through time."""
+    length = seen.shape[1]
+    tree = np.full((BRANCHES + 1, length, BRANCHES), UNUSED, np.float32)
+    branch, members = np.full(len(seen), BRANCHES), np.empty(len(seen), np.int64)
+    for node in range(BRANCHES, -1, -1):
+        size = 0
+        for n in range(len(seen)):
+            members[size] = n
+            size += branch[n] == node
+        centres = min(BRANCHES, -(-size // _WINDOWS_PER_CENTRE))
+        for k in range(centres):
+            for i in range(length):
+                value = seen[members[int((k + 0.5) * _GOLDEN % 1 * size)], i]
+                tree[node, i, k] = value if value == value else 0.0
+        for _ in range(_LLOYD_ROUNDS):
+            sums = np.zeros((2, BRANCHES, length), np.float32)
+            for n in members[:size]:
+                k = _nearest(seen, n, tree, node)
+                for i in range(length):
+                    value = seen[n, i]
+                    sums[0, k, i] += value if value == value else np.float32(0)
+                    sums[1, k, i] += np.float32(value == value)
+            for k in range(centres):
+                for i in range(length):
+                    if sums[1, k, i]:
+                        tree[node, i, k] = sums[0, k, i] / sums[1, k, i]
+        for n in members[: size if node == BRANCHES else 0]:
+            branch[n] = _nearest(seen, n, tree, node)
+    return tree
+
+
+@kernel
+def count_runs(symbols: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> None:
+    """Add 1 to counts[rows[t], symbol] where a run starts, and to the last column at every symbol.
+
+    A negative symbol or row is skipped.
+    """
+    last = -1
+    for t in range(len(symbols)):
+        if symbols[t] >= 0 and rows[t] >= 0:
+            counts[rows[t], symbols[t]] += symbols[t] != last
+            counts[rows[t], SYMBOLS] += 1
+        last = symbols[t]
+
+
+@kernel
+def add_scores(symbols: np.ndarray, table: np.ndarray, scores: np.ndarray) -> None:
+    """The transpose of `count_runs`: add a row of `table` to scores[t] for each count at t."""
+    last = -1
+    for t in range(len(symbols)):
+        if symbols[t] >= 0:
+            symbol, starts = np.uintp(symbols[t]), np.float32(symbols[t] != last)
+            for k in range(scores.shape[1]):
+                scores[t, k] += table[SYMBOLS, k] + starts * table[symbol, k]
+        last = symbols[t]
