@@ -44,6 +44,16 @@ def write_track(path: Path, frames: int, channels: int) -> Path:
     return path
 
 
+def write_pose(path: Path, frames: int, points: int) -> Path:
+    rng = np.random.default_rng(0)
+    values = 500 + rng.normal(size=(frames, points, 3)).cumsum(axis=0)
+    values[..., 2] = rng.random((frames, points)) ** 0.1
+    levels = [["net"], [f"point{k}" for k in range(points)], ["x", "y", "likelihood"]]
+    columns = pd.MultiIndex.from_product(levels, names=["scorer", "bodyparts", "coords"])
+    pd.DataFrame(values.reshape(frames, -1), columns=columns).to_csv(path)
+    return path
+
+
 def write_faces(folder: Path, subjects: int, shots: int, size: tuple[int, int]) -> Path:
     for subject, faces in enumerate(orl_faces()[:subjects, :shots]):
         (folder / str(subject)).mkdir(parents=True)
@@ -53,10 +63,14 @@ def write_faces(folder: Path, subjects: int, shots: int, size: tuple[int, int]) 
 
 
 def tables(scratch: Path) -> Iterator[Row]:
-    for frames in (2_000, 300_000):
-        path = write_track(scratch / "table.csv", frames, 16)
+    for frames in (2_000, 200_000):
+        path = write_track(scratch / "table.csv", frames, 12)
         ours, peer = (best_seconds(partial(read, path)) for read in (read_sequence, pd.read_csv))
-        yield Row("read_sequence, CSV", f"{frames:,} × 16", ours, "pandas.read_csv", peer)
+        yield Row("read_sequence, CSV", f"{frames:,} × 13", ours, "pandas.read_csv", peer)
+    path = write_pose(scratch / "pose.csv", 108_000, 8)
+    ours = best_seconds(partial(read_sequence, path))
+    peer = best_seconds(partial(pd.read_csv, path, header=[0, 1, 2], index_col=0))
+    yield Row("read_sequence, DeepLabCut CSV", "an hour of 8 points", ours, "pandas.read_csv", peer)
 
 
 def photographs(scratch: Path) -> Iterator[Row]:

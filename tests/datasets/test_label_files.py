@@ -56,6 +56,7 @@ def read(text, index=FRAMES, **options):
         "start,end,name\n0.1,0.4,a\n0.6,0.8,b\n",
         "Session 3\n\nBehaviour;Onset (ms);Offset (ms)\nb;600;800\na;100;400\n",
         "Start;End;What\n0,1;0,4;a\n0,6;0,8;b\n",
+        "start,end,name\ns,s,\n0.1,0.4,a\n# a pause\n0.6,0.8,b\nTotal,,\n",
         "start_frame,end_frame,label\n1,3,a\n6,7,b\n",
         "start_frame,stop_frame,label\n1,2,a\n2,4,a\n6,8,b\n",
         "onset\tduration\ttrial_type\n0.1\t0.3\ta\n0.6\t0.2\tb\n",
@@ -132,6 +133,10 @@ def test_a_label_a_row_needs_the_recordings_length():
 def test_a_fault_is_named(text, message):
     with pytest.raises(ValueError, match=f"labels.csv: .*{message}"):
         read(text)
+
+
+def test_a_name_is_one_however_it_was_typed():
+    assert read("start,end,name\n0,1,éa\n1,2,E\u0301a\n2,3,éa\n") == "éa" * 3 + "-" * 7
 
 
 def test_a_workbook_of_intervals():

@@ -15,6 +15,7 @@ from statecut.datasets.sequence_files.numbers import (
     to_number,
     to_numbers,
 )
+from statecut.datasets.sequence_files.roles import folded
 from statecut.datasets.sequence_files.text import Row
 from statecut.datasets.sequence_files.times import clock_seconds, units_a_second
 
@@ -84,7 +85,7 @@ def subject_column(cells: pd.DataFrame) -> str | None:
 
 def read_annotations(cells: pd.DataFrame) -> Annotations:
     if _is_boris_header(list(cells)):
-        return _boris(cells)
+        return _boris(_without_remarks(cells, _column(cells, _START) or _column(cells, {"time"})))
     name, start, stop = _name_column(cells), _column(cells, _START), _column(cells, _STOP)
     duration, clock = _column(cells, {"duration", "length"}), _column(cells, _CLOCK)
     numeric = [column for column in cells if _is_numeric(cells[column])]
@@ -96,10 +97,11 @@ def read_annotations(cells: pd.DataFrame) -> Annotations:
         times = [own for own in times if not cells[own].str.contains(":").any()] or times
         start, stop = times[:2] if len(times) > 1 else (None, None)
         clock = next(iter(times), None)
-    if name is not None:
-        cells = cells[~_is_remark(cells, start or clock)]
+    cells = _without_remarks(cells, start or clock)
     if name is not None and start is not None and (stop or duration):
         return _intervals(cells, name, start, stop, duration)
+    if start is not None and stop is not None:
+        raise ValueError("it has `start` and `end`, but no column `name` or `label`.")
     clock = start or clock or next((c for c in numeric if c.startswith("Unnamed")), None)
     others = [column for column in cells if column != clock]
     flags = [column for column in others if _is_indicator(cells[column])]
@@ -130,6 +132,7 @@ def _boris(cells: pd.DataFrame) -> Annotations:
     keys = cells[
         [n for n in cells if re.match("subject|behaviou?r$|modifier", n.lower())]
     ].to_numpy()
+    keys = np.vectorize(folded, [object])(keys)
     stops, running = times.copy(), {}
     for row in np.argsort(times, kind="stable"):
         key = tuple(keys[row])
@@ -182,9 +185,12 @@ def _times(column: pd.Series) -> tuple[np.ndarray, Unit | None]:
     if column.str.contains(":").any():
         times, unit = clock_seconds(column).to_numpy(), "seconds"
     else:  # times are given to the millisecond, so 1,234 is no thousand unless they are frames
-        is_counted = not {"frame", "frames", "ms"}.isdisjoint(words)
-        has_commas = column.str.contains(",").any() and not is_counted
-        numbers = to_numbers(column, decimal_mark(column.unique()) or ("," if has_commas else "."))
+        is_counted = any("frame" in word for word in words)
+        mark = "," if column.str.contains(",").any() else "."
+        decimal = decimal_mark(column.unique()) or (
+            {",": ".", ".": ","}[mark] if is_counted else mark
+        )
+        numbers = to_numbers(column, decimal)
         times = np.full(len(column), np.nan) if numbers is None else numbers
         scale = 1.0 if "ss" in words else units_a_second(str(column.name))
         is_timed = scale or (times % 1 > 0).any() or any("time" in word for word in words)
@@ -201,13 +207,18 @@ def _names(column: pd.Series) -> np.ndarray:
     """Among words, None and NA may be names, as `read_sequence` has them."""
     is_coded = _is_numeric(column)
     unknown = column.isin(MISSING) if is_coded else column.isin(("", "NaN", "nan", "#N/A"))
-    return np.where(unknown, None, column.to_numpy(object))
+    spellings: dict[str, str] = {}  # Walk and walk are one name, but A and a may be two codes
+    usual = {
+        name: spellings.setdefault(folded(name), name) if len(name) > 1 else name
+        for name in column.value_counts().index
+    }
+    return np.where(unknown, None, column.map(usual).to_numpy(object))
 
 
 def _indicated(flags: pd.DataFrame) -> np.ndarray:
     """A column of 0 and 1 for each behaviour. `background` is DeepEthogram's for none of them."""
     flags = flags.drop(columns=[name for name in flags if name.lower() == "background"])
-    is_on = flags.apply(lambda own: own.str.fullmatch(r"1([.,]0+)?|true", case=False)).to_numpy()
+    is_on = flags.map(lambda cell: cell[0] in "1tT").to_numpy(bool)
     patterns, codes = np.unique(is_on, axis=0, return_inverse=True)
     names = ["+".join(sorted(flags.columns[pattern])) or None for pattern in patterns]
     return np.array(names, dtype=object)[codes]
@@ -249,13 +260,17 @@ def _is_indicator(column: pd.Series) -> bool:
     return all(re.fullmatch(r"[01]([.,]0+)?|true|false", own, re.I) for own in column.unique())
 
 
-def _is_remark(cells: pd.DataFrame, clock: str | None) -> pd.Series:
-    """A comment or a total under a table of times."""
-    first = cells.iloc[:, 0].str
-    is_lone = (cells.ne("").sum(axis=1) == 1) & ~first.contains(r"^[-\d.,:]*$")
-    is_total = first.fullmatch(r"(grand )?totals?:?", case=False)
-    is_last = cells.index == cells.index.max()
-    return first.startswith("# ") | (is_total | is_lone) & is_last & (clock is not None)
+def _without_remarks(cells: pd.DataFrame, clock: str | None) -> pd.DataFrame:
+    """Comments, a row of units over the times, and a total or a remark under them."""
+    first = cells.iloc[:, 0]
+    is_remark = first.str.startswith("# ").to_numpy(copy=True)
+    if clock is not None and len(cells) > 1:
+        for row in (0, -1):
+            time = cells[clock].iloc[row]
+            is_lone = cells.iloc[row].ne("").sum() == 1
+            is_words = not re.search(r"\d", time) and (row == 0 and time != "" or is_lone)
+            is_remark[row] |= is_words or first.iloc[row].lower().startswith("total")
+    return cells[~is_remark]
 
 
 def _is_boris_header(row: Row) -> bool:

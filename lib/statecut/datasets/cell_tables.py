@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -52,7 +53,12 @@ def read_rows(path: Path, encoding: str | None, part: str | None) -> tuple[Rows,
         lines = lines_of(source.read(), encoding)
         separator = _separator(lines)
     lines = join_quoted_breaks(lines, separator)
-    rows = {int(n): split(lines.line(k), separator) for k, n in enumerate(lines.numbers)}
+    text = normalize("NFC", lines.joined(b"").decode()) if len(lines) else ""
+    is_plain = separator != " " and '"' not in text and "\u00a0" not in text
+    rows = {
+        number: list(map(str.strip, line.split(separator))) if is_plain else split(line, separator)
+        for number, line in zip(lines.numbers.tolist(), text.split("\n"), strict=False)
+    }
     rows = {number: row for number, row in rows.items() if any(row)}
     if not rows:
         raise ValueError("it is empty.")

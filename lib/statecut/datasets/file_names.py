@@ -36,7 +36,8 @@ def match_name(name: str, candidates: Iterable[str]) -> str | None:
     for candidate in candidates:
         own_folders, own = _name_words(candidate)
         short, long = sorted((words, own), key=len)
-        if words == own or short and f" {' '.join(short)} " in f" {' '.join(long)} ":
+        is_inside = len(short) > 1 and f" {' '.join(short)} " in f" {' '.join(long)} "
+        if words == own or is_inside or short and short == long[: len(short)]:
             scores[candidate] = (words == own, len(short), len(folders & own_folders))
     best = [candidate for candidate, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:

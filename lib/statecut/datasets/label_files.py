@@ -84,7 +84,7 @@ def read_labels(
             names = _by_time(found, *places, path)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    distinct = set(names) - {None}
+    distinct = set(names.tolist()) - {None}
     if all(re.fullmatch(r"(0|-?[1-9]\d{0,17})([.,]0+)?", name) for name in distinct):
         whole = {name: int(re.split("[.,]", name)[0]) for name in distinct}
         names = np.array([whole.get(name) for name in names], dtype=object)

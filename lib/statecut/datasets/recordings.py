@@ -56,7 +56,17 @@ def read_recordings(
 
 
 def find_recordings(data: object, labels: object = None) -> dict[str, Path]:
-    """The files by their names below the folder that they share, without the label files."""
+    """The files by their names below the folder that they share, without the label files.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> for group in ("control", "treated"):
+    ...     Path("cohort", group).mkdir(parents=True)
+    ...     Path("cohort", group, "m1.csv").touch()
+    >>> list(find_recordings("cohort"))
+    ['control/m1.csv', 'treated/m1.csv']
+    """
     label_files = {path.resolve() for item in _items(labels) for path in _files(item, "label file")}
     found = (_files(item, "recording", label_files) for item in _items(data))
     if not (paths := [path for own in found for path in own]):
@@ -67,7 +77,15 @@ def find_recordings(data: object, labels: object = None) -> dict[str, Path]:
 def find_label_files(
     labels: object, names: Iterable[str], encoding: str | None = None
 ) -> dict[str, Path]:
-    """The label file of each recording that has one, by its name or by the names inside it."""
+    """The label file of each recording that has one, by its name or by the names inside it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("m2_boris.csv").write_text("start,end,name\\n0,5,rest\\n")
+    >>> list(find_label_files("*_boris.csv", ["m1.h5", "m2.h5"]))
+    ['m2.h5']
+    """
     names = list(names)
     files = _by_name([path for item in _items(labels) for path in _files(item, "label file")])
     if len(files) == len(names) == 1:
@@ -90,7 +108,16 @@ def find_label_files(
 def read_labelled(
     path: Path, label_file: Path | None = None, frame_rate: float | None = None, **options: Any
 ) -> Recording:
-    """One recording, with the labels of its label file."""
+    """One recording, with the labels of its label file.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("m3.csv").write_text("frame,a\\n0,1.5\\n1,2.5\\n")
+    >>> _ = Path("bouts.csv").write_text("start,end,name\\n0,1,rest\\n")
+    >>> read_labelled(Path("m3.csv"), Path("bouts.csv")).labels.tolist()
+    ['rest', 'rest']
+    """
     if label_file is not None and options.get("label") is not None:
         raise ValueError("Give a `label` column or label files, not both.")
     recording = read_recording(path, **options)

@@ -22,6 +22,11 @@ CLOCKS = {
     "t": FRAMES / 30 + np.random.default_rng(2).normal(0, 0.002, 600),
     "PacketCounter": (FRAMES + 65_300) % 65_536,
     "Sample Index": FRAMES % 256,
+    "SampleTimeFine": (FRAMES * 16_667 + 2**32 - 10**6) % 2**32,
+    "count": FRAMES % 120 + 1,
+    "Timestamp": pd.date_range("2024-01-02 23:59:50", periods=600, freq="40ms").strftime(
+        "%d/%m/%Y %H:%M:%S.%f"
+    ),
     "nSeq": FRAMES % 16,
     "date": pd.date_range("2024-03-01", periods=600, freq="40ms", tz="Europe/Paris"),
     "": FRAMES * 5,
@@ -84,6 +89,14 @@ def test_a_long_break_parts_the_recording_and_costs_one_row(write, name, step):
 def test_a_few_rows_among_many_frame_numbers_take_little_memory(write):
     signal = read_sequence(write(table("frame", FRAMES // 3 * 250 + FRAMES % 3).to_csv()))
     assert [len(part) for part in parts(signal)] == [3] * 200
+
+
+def test_frames_picked_at_random_are_not_closed_up(write):
+    frames = np.sort(np.random.default_rng(0).choice(30_000, 600, replace=False))
+    signal = read_sequence(write(table("frame", frames).to_csv()))
+    assert len(signal) <= 5 * len(frames)
+    assert all((np.diff(part.index) == 1).all() for part in parts(signal))
+    np.testing.assert_array_equal(signal.loc[frames], VALUES)
 
 
 def test_a_pause_shows_in_the_times_though_the_frames_count_on(write):

@@ -12,12 +12,14 @@ import edfio
 import ezc3d
 import h5py
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from scipy.io import savemat
 
 from statecut import read_sequence
 from statecut.datasets.sequence_files import parts, read_recording, source, text
+from statecut.datasets.sequence_files.formats import c3d_process
 
 WRITTEN, FIELD = (Path(__file__).parent / name for name in ("written", "field"))
 VALUES = np.random.default_rng(0).normal(scale=50, size=(24, 3)).round(3)
@@ -155,6 +157,13 @@ def test_c3d_markers_gaps_model_outputs_and_analog_channels(write, tmp_path):
     assert (signal.index[0], analog.index[0], analog.attrs["frame_rate"]) == (2, 2, 150)
     with pytest.raises(ValueError, match="cut short"):
         read_sequence(write(path.read_bytes()[:-900], "cut.c3d"))
+
+
+def test_a_c3d_file_that_crashes_its_library_is_only_an_error(write, monkeypatch):
+    crash = write("import os; os._exit(139)", "crash.py")
+    monkeypatch.setattr(c3d_process, "__file__", str(crash))
+    with pytest.raises(ValueError, match="damaged.*ezc3d crashed"):
+        read_sequence(FIELD / "c3d.c3d")
 
 
 def test_edf_channels_of_different_rates_are_parts(tmp_path):
@@ -314,6 +323,14 @@ def test_trackmate_spots_in_no_track_are_left_out(write):
     )
     assert recording.signal.to_numpy().tolist() == [[1.5, 2], [3, 4]]
     assert "1 rows with no 'TRACK_ID' are left out." in recording.notes
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_refused_quickly(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = 1, 2
+    book.save(tmp_path / "x.xlsx")
+    with pytest.raises(ValueError, match="past the limit"):
+        read_sequence(tmp_path / "x.xlsx")
 
 
 def test_an_earlier_table_is_not_taken_for_a_title(write):

@@ -11,18 +11,23 @@ _JITTER = 0.35  # of a frame: how far a step may be from a whole number of frame
 _LEAST_EVEN_SHARE = 0.85  # of the steps; by chance, 2 * _JITTER of them are
 
 
-def unwrapped(values: np.ndarray, bases: tuple[float, ...] = (2.0, 10.0)) -> np.ndarray:
-    """A counter that starts again at a power of one of the bases, as if it had gone on."""
+def unwrapped(values: np.ndarray, whole_bytes: bool = False) -> np.ndarray:
+    """A counter that starts again whenever it reaches its top, as if it had gone on.
+
+    With `whole_bytes`, the top must be that of a number of bytes, such as 65,535.
+    """
     steps = np.diff(values)
     wraps = steps < 0
-    if not wraps.any() or wraps.mean() > 0.15 or np.nanmin(values) < 0:
+    if not wraps.any() or not (steps > 0).any() or wraps.mean() > 0.15 or np.nanmin(values) < 0:
         return values
-    top = np.nanmax(values)
-    for base in bases:
-        modulus = base ** np.ceil(np.log(top + 1) / np.log(base) - 1e-12)
-        if (steps[wraps] + modulus <= max(modulus / 8, 2)).all():
-            return values + modulus * np.r_[0, np.cumsum(wraps)]
-    return values
+    least, top, step = np.nanmin(values), np.nanmax(values), np.median(steps[steps > 0])
+    base = 256.0 if whole_bytes else 2.0
+    modulus = base ** np.ceil(np.log2(top + 1) / np.log2(base))
+    if not whole_bytes and (modulus - top > 3 * step or wraps.sum() > 2):
+        modulus = top + step - (least if least <= step else 0)
+    if (steps[wraps] + modulus > max(modulus / 8, 4 * step)).any():
+        return values
+    return values + modulus * np.r_[0, np.cumsum(wraps)]
 
 
 def is_counter(values: np.ndarray) -> bool:
@@ -68,7 +73,7 @@ def skipped_frames(
     if not rises.size or rises.max() < 1.5 * rises.min() or (steps < 0).mean() > 0.1:
         return none
     # The usual step is one frame, unless most frames are lost.
-    for usual in np.quantile(rises, [0.5, 0.1], method="lower"):
+    for usual in np.quantile(rises, [0.5, 0.1, 0][: 2 + (kind == "frames")], method="lower"):
         period = _period_near(rises, usual)
         frames = np.rint(steps / period)
         is_even = (np.abs(steps / period - frames) <= _JITTER) & (frames > 0)

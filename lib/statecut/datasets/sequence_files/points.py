@@ -13,7 +13,9 @@ _AXIS_LAST = re.compile(r"(?P<point>.*?)(?:[ _.]?pos(?:ition)?)?[ _.:/-]*(?P<axi
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:[ _.#-]+|(?=\d))(?P<point>.+)", re.I)
 _JUDGEMENT = r"(?:likelihood|confidence|conf|visibility|presence|score|prob\w*|valid\w*|[pcv])"
 # A vector of these kinds is truly zero at rest, and may leave zero abruptly.
-_NOT_A_PLACE = re.compile(r"force|moment|torque|grf|acc|gyr|vel|rot|ang|speed|^[fmvad]\d*$", re.I)
+_NOT_A_PLACE = re.compile(
+    r"force|moment|torque|grf|acc|gyr|vel|rot|ang|speed|^[fmvad]\d*$|(for|mom|cop)$", re.I
+)
 _LEAST_JUMP = 3  # in usual steps
 
 

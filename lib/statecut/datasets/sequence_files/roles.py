@@ -22,8 +22,9 @@ UNIT = re.compile(
 TRACKS = {"track", "tracklet", "trajectory", "particle"}
 POINTS = {"landmark", "keypoint", "keypoints", "bodypart", "marker", "node", "joint"}
 INDIVIDUALS = {"individual", "individuals", "animal", "person", *TRACKS, *POINTS}
-MESSAGE_COUNTERS = {"packet", "package", "message", "seq", "sequence"}
+MESSAGE_COUNTERS = {"packet", "pkt", "package", "message", "seq", "sequence"}
 _QUALITY = {"error", "err", "residual", "ncams", "quality", "uncertainty"}
+_CALENDAR = {"utc", "year", "month", "day", "hour", "minute", "second", "millisecond", "nano"}
 _TRACKING_STATES = {"missing", "lost", "occluded", "interpolated", "generated"}
 # A name made of these words alone decides the role.
 _SURE: dict[Role, set[str]] = {
@@ -142,7 +143,8 @@ def role_of(name: str, values: np.ndarray | None, points: set[tuple[str, ...]]) 
     def has_sure(role: Role) -> bool:
         return not _SURE[role].isdisjoint(words)
 
-    if has("time") and (has_sure("time") or _LIKELY["time"].issuperset(words)) and _rises(seen):
+    is_timed = has("time") and (has_sure("time") or _LIKELY["time"].issuperset(words))
+    if is_timed and _rises(unwrapped(seen, whole_bytes=True)):
         return "time"
     if words and words[-1] in _LIKELY["time"] and len(words) > 1 and is_clock(seen):
         return "time"
@@ -160,6 +162,8 @@ def role_of(name: str, values: np.ndarray | None, points: set[tuple[str, ...]]) 
     )
     if is_flag and np.isin(seen, (0, 1)).all():
         return "validity flag"
+    if words and _CALENDAR.issuperset(words) and _whole(seen):
+        return "description"
     if _is_quality(words, seen, points):
         return "quality figure"
     if (has_sure("label") or words[-1:] and words[-1] in _LIKELY["label"]) and _whole(seen):
@@ -177,6 +181,8 @@ def _is_quality(words: list[str], values: np.ndarray, points: set[tuple[str, ...
     """A tracker's word on its own work: nose_error, RSSI, or a flag such as `missing`."""
     if not words or not {"rssi", "reprojection", "checksum"}.isdisjoint(words):
         return bool(words)
+    if "status" in words and _whole(values):
+        return True
     if words[-1] in _TRACKING_STATES:
         return bool(np.isin(values, (0, 1)).all())
     of_tracking = not {"marker", "tracking", "signal"}.isdisjoint(words)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from statecut.datasets.sequence_files.lines import Lines
 from statecut.datasets.sequence_files.numbers import MISSING, cell_kind, decimal_mark
-from statecut.datasets.sequence_files.roles import folded
+from statecut.datasets.sequence_files.roles import folded, names_an_individual
 from statecut.datasets.sequence_files.table import Request, Table, check_width, distinct
 
 Row = list[str]
@@ -222,6 +222,9 @@ def _parse(
         raise ValueError("its quotation marks do not pair up, so its rows cannot be told apart.")
     for name in labels:
         table[name] = table[name].fillna("").str.strip()
+    for name in filter(names_an_individual, names):
+        if isinstance(table[name].dtype, pd.StringDtype):
+            table[name] = table[name].str.strip()
     return table.set_axis(pd.Index(lines.numbers, name="line"))
 
 

@@ -15,6 +15,7 @@ _UNITS_A_SECOND = {
     **dict.fromkeys(("us", "µs", "micros", "microseconds"), 1e6),
     **{"ns": 1e9, "min": 1 / 60, "minutes": 1 / 60, "h": 1 / 3600, "hours": 1 / 3600},
 }
+_UNCLEAR_DATE = r"\d\d?[./-]\d\d?[./-]\d{2,4}"
 _CLOCK_TIME = r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)"
 
 
@@ -31,14 +32,16 @@ class Clocks:
         return Clocks(times, frames, len(rows))
 
     def unwrapped(self) -> "Clocks":
-        """Frame numbers that start again at 100 or 1,000 are a new trial's, and do not wrap."""
-        if self.frames is None:
-            return self
-        name, counts = self.frames.name, self.frames.to_numpy()
-        counts = (
-            unwrapped(counts, (256.0,)) if "frame" in words_of(str(name)) else unwrapped(counts)
-        )
-        return Clocks(self.times, pd.Index(counts, name=name), self.length)
+        """Frames and times wrap only when whole bytes overflow. At 1,000, a new trial starts."""
+
+        def go_on(clock: pd.Index | None, is_counter: bool) -> pd.Index | None:
+            if clock is None or clock.dtype.kind != "f" or (clock != np.round(clock)).any():
+                return clock
+            is_free = is_counter and "frame" not in words_of(str(clock.name))
+            counts = unwrapped(clock.to_numpy(), whole_bytes=not is_free)
+            return pd.Index(counts, name=clock.name)
+
+        return Clocks(go_on(self.times, False), go_on(self.frames, True), self.length)
 
     @property
     def index(self) -> pd.Index:
@@ -162,12 +165,18 @@ def _finest(columns: dict[str, np.ndarray | pd.Index | None]) -> pd.Index | None
 
 
 def _clock_times(column: pd.Series) -> pd.Index | None:
-    """ISO dates, or hours:minutes:seconds as seconds. 01/02/2024 could be either month."""
+    """ISO dates, or hours:minutes:seconds as seconds.
+
+    01/02/2024 could be either month, so each new date of that kind only counts as the next day.
+    """
     if column.dtype.kind in "Mm":
         return pd.Index(column if column.dtype.kind == "M" else column.dt.total_seconds())
     first = str(column.dropna().iloc[0]) if column.count() else ""
-    if re.fullmatch(_CLOCK_TIME, first):
-        times = clock_seconds(column)
+    # After a date, 10:30 is no count of minutes and seconds.
+    if re.fullmatch(rf"(?:{_UNCLEAR_DATE} +(?=\d+:\d+:))?{_CLOCK_TIME}", first):
+        fields = column.astype(str).str.extract(f"^(?:({_UNCLEAR_DATE}) +)?(.*)")
+        days = np.maximum(pd.factorize(fields[0].ffill())[0], 0)
+        times = clock_seconds(fields[1]) + 86_400 * days
         return pd.Index(times) if times.count() == column.count() else None
     dates = pd.Index(pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True))
     if not first or dates.notna().sum() < column.count():

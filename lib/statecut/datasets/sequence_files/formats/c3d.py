@@ -1,10 +1,16 @@
 """C3D through ezc3d: the points, or with part="analog" the analog channels, at their own rate."""
 
+import json
 import struct
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from statecut.datasets.sequence_files.formats import c3d_process
 from statecut.datasets.sequence_files.source import Source, check_size, damage_named
 from statecut.datasets.sequence_files.table import (
     Request,
@@ -17,9 +23,8 @@ from statecut.datasets.sequence_files.table import (
 _BLOCK = 512
 _INTEL, _DEC, _MIPS = 84, 85, 86
 # A model's outputs are stored as points, and listed under these names.
-_COMPUTED = {"ANGLES": "ANGLE", "FORCES": "FORCE", "MOMENTS": "MOMENT", "POWERS": "POWER"} | {
-    "SCALARS": "SCALAR"
-}
+_COMPUTED = ("ANGLE", "FORCE", "MOMENT", "POWER", "SCALAR")
+_LEAST_BYTES_A_SECOND = 200_000  # any slower, and ezc3d is lost in a damaged file
 
 
 def claims(source: Source) -> bool:
@@ -28,73 +33,74 @@ def claims(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> Table:
-    import ezc3d
-
     data = source.read()
     _check_length(data)
-    # ezc3d opens only a path, and on Windows only one without accents.
-    with damage_named("a C3D file"), tempfile.TemporaryDirectory() as folder:
-        Path(folder, "copy.c3d").write_bytes(data)
-        file = ezc3d.c3d(str(Path(folder, "copy.c3d")))
-    points, analog = file["data"]["points"], file["data"]["analogs"][0]
+    about, points, analog = _open(data)
     parts = {"points": f"{points.shape[1]} points"} if points.size else {}
     parts |= {"analog": f"{len(analog)} channels"} if analog.size else {}
     if not parts:
         raise ValueError("it has no points and no analog channels.")
-    part = choose_part(parts, request.part or next(iter(parts)), "parts")
-    if part == "analog":
-        return _analog(file)
-    table = _points(file)
-    table.notes += ['Its analog channels are read with part="analog".'] * ("analog" in parts)
+    if choose_part(parts, request.part or next(iter(parts)), "parts") == "analog":
+        table = _analog(about["analogs"], analog)
+    else:
+        table = _points(about["points"], points)
+        table.notes += ['Its analog channels are read with part="analog".'] * ("analog" in parts)
+    table.zero_is_lost = True
     return table
 
 
-def _points(file: Any) -> Table:
-    group, header, values = (
-        file["parameters"]["POINT"],
-        file["header"]["points"],
-        file["data"]["points"],
-    )
+def _open(data: bytes) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
+    """In a process of its own, since a damaged file can crash ezc3d, and a notebook with it."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "copy.c3d").write_bytes(data)
+        command = [sys.executable, "-P", c3d_process.__file__, "."]
+        with damage_named("a C3D file"):
+            limit = 60 + len(data) / _LEAST_BYTES_A_SECOND
+            done = subprocess.run(command, cwd=folder, capture_output=True, timeout=limit)
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            if cause.startswith(("ModuleNotFoundError", "ImportError")):
+                raise ImportError(f"C3D files need ezc3d: {cause}")
+            if done.returncode:
+                raise ValueError(cause or "ezc3d crashed on it")
+        with np.load(Path(folder, "values.npz")) as values:
+            about = json.loads(Path(folder, "about.json").read_text())
+            return about, values["points"], values["analogs"]
+
+
+def _points(group: dict[str, Any], values: np.ndarray) -> Table:
     labels = _names(group, values.shape[1])
     axes = {label: [f"{label}_{axis}" for axis in "XYZ"] for label in labels}
     channels = {n: values[a, p] for p, own in enumerate(axes.values()) for a, n in enumerate(own)}
-    table = sampled_table(channels, header["frame_rate"], header["first_frame"])
+    table = sampled_table(channels, group["frame_rate"], group["first_frame"])
     computed = {
         label: "".join(_listed(group, f"{kind}_UNITS")[:1])
-        for key, kind in _COMPUTED.items()
-        for label in _listed(group, key)
+        for kind in _COMPUTED
+        for label in _listed(group, f"{kind}S")
     }
     for label, columns in axes.items():
         if label in computed:
             table.units |= dict.fromkeys(columns, computed[label])
         else:
             table.add_marker(label, columns, "".join(_listed(group, "UNITS")[:1]))
-    table.zero_is_lost = True
     return table
 
 
-def _analog(file: Any) -> Table:
-    group, header, values = (
-        file["parameters"]["ANALOG"],
-        file["header"]["analogs"],
-        file["data"]["analogs"][0],
-    )
+def _analog(group: dict[str, Any], values: np.ndarray) -> Table:
     labels = _names(group, len(values))
     channels = dict(zip(labels, values, strict=True))
-    table = sampled_table(channels, header["frame_rate"], header["first_frame"])
+    table = sampled_table(channels, group["frame_rate"], group["first_frame"])
     table.units |= dict(zip(labels, _listed(group, "UNITS"), strict=False))
-    table.zero_is_lost = True  # of no point, since it has none
     return table
 
 
-def _names(group: Any, count: int) -> list[str]:
+def _names(group: dict[str, Any], count: int) -> list[str]:
     return distinct((_listed(group, "LABELS") + [""] * count)[:count])
 
 
-def _listed(group: Any, key: str) -> list[str]:
+def _listed(group: dict[str, Any], key: str) -> list[str]:
     """A list of over 255 goes on in LABELS2, LABELS3, ..."""
     keys = (own for own in (key, *(f"{key}{k}" for k in range(2, 100))) if own in group)
-    values = (str(value) for own in keys for value in group[own]["value"])
+    values = (str(value) for own in keys for value in group[own])
     return [value.encode(errors="replace").decode().strip() for value in values]
 
 

@@ -11,7 +11,7 @@ from statecut.datasets.sequence_files.table import Table
 from statecut.datasets.sequence_files.text import Row, Text
 
 _COORDS = {"x", "y", "z", "likelihood"}
-_CAPTIONS = {"scorer", "individuals", "bodyparts"}
+_CAPTIONS = {"individuals", "bodyparts"}
 _DIAGNOSTIC = re.compile("var|zscore|nll|_ens_|error")  # what ensemble smoothers add
 
 
@@ -41,9 +41,10 @@ def read_text(text: Text) -> Table | None:
     coords = text.rows[last]
     counter = [cell.lower() for cell in coords].index("coords")
     above: list[Row] = []
-    for row in reversed(text.rows[:last]):
+    for row in reversed(text.rows[max(last - 2, 0) : last]):
         row = (row + [""] * len(coords))[: len(coords)]
-        if row[counter].lower() not in _CAPTIONS - {"scorer"}:
+        caption = row[counter].lower()
+        if caption == "scorer" or caption not in _CAPTIONS and not all(row):
             break
         above.insert(0, row)
     filled = [filled_rightwards(row) for row in above]

@@ -10,14 +10,16 @@ _LENGTHS = {"Meters": "m", "Centimeters": "cm", "Millimeters": "mm"}
 
 def read(text: Text) -> Table | None:
     top = text.find("formatversion")
-    rows = range(0) if top is None else range(top + 4, min(top + 9, len(text.rows)))
+    rows = range(0) if top is None else range(top + 4, min(top + 12, len(text.rows)))
     last = next((k for k in rows if text.rows[k][0].lower() == "frame"), None)
     if top is None or last is None:
         return None
     about = dict(zip(text.rows[top][::2], text.rows[top][1::2], strict=False))
     width = max(len(text.rows[last]), len(text.rows[last - 1]))
+    # Early versions give these rows no captions.
+    first = next((k for k in range(top + 1, last) if "Type" in text.rows[k][:2]), top + 1)
     types, assets, quantities, axes = (
-        (text.rows[k] + [""] * width)[:width] for k in (top + 1, top + 2, last - 1, last)
+        (text.rows[k] + [""] * width)[:width] for k in (first, first + 1, last - 1, last)
     )
     types, assets = filled_rightwards(types), filled_rightwards(assets)
     # A marker is listed as it was seen, and again where its rigid body or its bone puts it.

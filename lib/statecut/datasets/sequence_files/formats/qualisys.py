@@ -22,8 +22,9 @@ def read(text: Text) -> Table | None:
     if key is None or "FREQUENCY" not in about:
         return None
     start = next(k for k, row in enumerate(text.rows) if row[0] == key)
-    kinds = (cell_kind(row[0]) for row in text.rows[start:])
-    first = next((start + k for k, kind in enumerate(kinds) if kind != "text"), len(text.rows))
+    first = start
+    while first < len(text.rows) and _is_key(text.rows[first][0]):
+        first += 1
     if first == len(text.rows):
         raise ValueError("it has a header, but no rows of numbers.")
     subjects = distinct(about[key])
@@ -48,6 +49,10 @@ def read(text: Text) -> Table | None:
         table.cells = table.cells.assign(Time=(np.cumsum(rows) - 1) / rate)
     table.units["Time"], table.zero_is_lost = "s", True
     return table
+
+
+def _is_key(cell: str) -> bool:
+    return cell_kind(cell) == "text" and any(map(str.isalpha, cell))
 
 
 def _names(rows: list[Row], channels: list[str], line: int) -> list[str]:

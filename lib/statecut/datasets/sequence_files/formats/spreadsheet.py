@@ -2,13 +2,16 @@
 
 import csv
 import io
+import re
 import warnings
+import zipfile
 from typing import Any
 
 from statecut.datasets.sequence_files.lines import Lines, lines_of
-from statecut.datasets.sequence_files.source import Source, damage_named
+from statecut.datasets.sequence_files.source import Source, check_size, damage_named
 from statecut.datasets.sequence_files.table import choose_part
 
+_FAR_CORNER = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"')
 _MAIN_SHEET_RATIO = 10  # a sheet with this many times the numbers of any other is the data
 
 
@@ -19,6 +22,7 @@ def read_sheet(source: Source, sheet: str | None) -> tuple[Lines, list[str]]:
     # Newer versions warn of a default for merged cells, which are not used here.
     quietly = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
     with damage_named("a spreadsheet"), quietly, source.open() as file:
+        _check_extents(source)
         book = CalamineWorkbook.from_filelike(file)
         texts = {
             name: _as_text(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
@@ -32,6 +36,17 @@ def read_sheet(source: Source, sheet: str | None) -> tuple[Lines, list[str]]:
     sheet = choose_part(dict.fromkeys(choices, ""), sheet, "sheets of numbers")
     notes = [f"The sheet {sheet!r} is read."] * (len(texts) > 1)
     return lines_of(texts[sheet].encode(), "utf-8"), notes
+
+
+def _check_extents(source: Source) -> None:
+    """One stray cell in a far corner makes a sheet of billions of cells, which all get memory."""
+    for entry in source.entries():
+        if entry.filename.startswith("xl/worksheets/"):
+            with source.open() as file, zipfile.ZipFile(file) as book, book.open(entry) as sheet:
+                corner = _FAR_CORNER.search(sheet.read(4096))
+            if corner:
+                columns = sum((letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1]))
+                check_size(8 * columns * int(corner[2]))
 
 
 def _as_text(rows: list[list[Any]]) -> str:

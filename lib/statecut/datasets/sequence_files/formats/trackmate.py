@@ -8,10 +8,12 @@ _KEYS = {"TRACK_ID", "POSITION_X", "POSITION_Y", "FRAME"}
 
 
 def read(text: Text) -> Table | None:
-    top = next((k for k, row in enumerate(text.rows[:40]) if _KEYS.issubset(row)), None)
-    if top is None:
+    keys = [[cell.upper().replace(" ", "_") for cell in row] for row in text.rows[:10]]
+    top = next((k for k, row in enumerate(keys) if _KEYS.issubset(row)), None)
+    # A table of the user's own may have such names too, but not the spots' IDs.
+    if top is None or "ID" not in keys[top]:
         return None
-    names, first = text.rows[top], top + 1
+    names, first = keys[top], top + 1
     x = names.index("POSITION_X")
     while first < len(text.rows) and cell_kind("".join(text.rows[first][x : x + 1])) != "number":
         first += 1

@@ -12,7 +12,7 @@ from statecut.datasets.sequence_files.numbers import cell_kind, to_number, to_nu
 from statecut.datasets.sequence_files.table import Table, choose_part
 from statecut.datasets.sequence_files.text import Text, split
 
-_HEADER = re.compile(rb'\n"?Frame"? *[,;\t] *"?Sub ?Frame', re.IGNORECASE)
+_HEADER = re.compile(rb'\n"?Frame"? *[,;\t] *"?Sub\W{0,2}Frame', re.IGNORECASE)
 
 
 def read(text: Text) -> Table | None:
