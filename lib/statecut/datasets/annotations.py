@@ -184,14 +184,8 @@ def _times(column: pd.Series) -> tuple[np.ndarray, Unit | None]:
     words = _words(str(column.name))
     if column.str.contains(":").any():
         times, unit = clock_seconds(column).to_numpy(), "seconds"
-    else:  # times are given to the millisecond, so 1,234 is no thousand unless they are frames
-        is_counted = any("frame" in word for word in words)
-        mark = "," if column.str.contains(",").any() else "."
-        decimal = decimal_mark(column.unique()) or (
-            {",": ".", ".": ","}[mark] if is_counted else mark
-        )
-        numbers = to_numbers(column, decimal)
-        times = np.full(len(column), np.nan) if numbers is None else numbers
+    else:
+        times = _numbers(column, is_counted=any("frame" in word for word in words))
         scale = 1.0 if "ss" in words else units_a_second(str(column.name))
         is_timed = scale or (times % 1 > 0).any() or any("time" in word for word in words)
         unit = "frames" if any("frame" in w for w in words) else "seconds" if is_timed else None
@@ -201,6 +195,15 @@ def _times(column: pd.Series) -> tuple[np.ndarray, Unit | None]:
         place = f"line {column.index[row]}, column {column.name!r}"
         raise ValueError(f"{place}: {column.iloc[row][:40]!r} is not a time or a frame number.")
     return times, unit  # type: ignore[return-value]
+
+
+def _numbers(column: pd.Series, is_counted: bool) -> np.ndarray:
+    """Times are given to the millisecond, so 1,234 is no thousand unless it counts frames."""
+    if column.str.fullmatch("[0-9]+" if is_counted else r"[0-9]+\.?[0-9]*").all():
+        return column.to_numpy(float)
+    marks = ",." if column.str.contains(",").any() else ".,"
+    numbers = to_numbers(column, decimal_mark(column.unique()) or marks[is_counted])
+    return np.full(len(column), np.nan) if numbers is None else numbers
 
 
 def _names(column: pd.Series) -> np.ndarray:
