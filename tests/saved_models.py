@@ -97,5 +97,9 @@ CASES = {
     ),
 }
 NEWER_CASES = {
+    "behaviour_model": Case("motion", fitting(statecut.BehaviourModel()), posteriors),
+    "taught_behaviour_model": Case(
+        "motion", fitting(statecut.BehaviourModel(), np.repeat(["a", None, "b"], 100)), posteriors
+    ),
     "pose_features": Case("motion", lambda x: PoseFeatures().fit(tracked(x)), transformed),
 }

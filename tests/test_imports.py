@@ -26,7 +26,7 @@ LAYERS = {
         "canvas",
         "features evaluation",
         "model",
-        "baselines",
+        "baselines comparison",
         "recognition",
     ],
 }
