@@ -68,6 +68,7 @@ def page(start_url):
         page = browser.new_page(viewport={"width": 1400, "height": 3400})
         page.goto(start_url)
         expect(page.locator(IDLE)).to_be_visible()
+        expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()  # the kernel has answered
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.get_by_text("Run All Cells", exact=True).click()
         expect(page.locator(".widget-vbox img")).to_have_count(3)
