@@ -15,6 +15,19 @@ from statecut.reports.runner import run_notebooks
 
 ROOT = Path(__file__).parent.parent
 LESSONS = sorted((ROOT / "notebooks" / "lessons").glob("*.ipynb"))
+# The optional packages cannot be found, as if they were not installed.
+PLAIN_INSTALL = """
+import sys
+from importlib.machinery import PathFinder
+
+class Without(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        return None if name in {hidden} else super().find_spec(name, *rest)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = Without
+%matplotlib inline
+"""
 # From here on, each answer reaches its check as a person would type it.
 TYPED = """
 import numpy as np
@@ -53,9 +66,7 @@ def test_a_lesson_runs_unsolved_and_its_solutions_are_right(path, tmp_path, plai
     lesson = nbformat.read(path, as_version=4)
     pairs = list(zip(tagged(lesson, "exercise"), tagged(lesson, "solution"), strict=True))
     assert len(pairs) in (2, 3) and all(own.startswith("<details>") for _, own in pairs)
-    plain_install = (
-        f"import sys; sys.modules.update(dict.fromkeys({optional_packages()}))\n%matplotlib inline"
-    )
+    plain_install = PLAIN_INSTALL.format(hidden=optional_packages())
     lesson.cells.insert(0, nbformat.v4.new_code_cell(plain_install))
     for typed in ("", TYPED.format(decimals=4), TYPED.format(decimals=2)):
         sources = [typed, *(solved(*pair) for pair in pairs)]
