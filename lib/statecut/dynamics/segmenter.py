@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from statecut.core.model import Model
 from statecut.core.record import Record
 from statecut.core.saving import load
+from statecut.dynamics.behaviours.model import MOST_CHANNELS, BehaviourModel
 from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.preprocessing import PoseFeatures, SequencePCA
 from statecut.dynamics.preprocessing.bodies import find_bodies
@@ -48,7 +49,7 @@ class RecordingSegmenter(Model):
     components : int, float, "auto" or None
         For `SequencePCA`, or None for no PCA. "auto" reduces standardised channels only if they
         are over 120, or over 12 with under 40 frames for each: to at most 24 components, and one
-        for every 40 frames.
+        for every 40 frames. It leaves pose features whole for a `BehaviourModel`.
     reading : dict, optional
         Options of `read_sequence` under which the data was read, kept for reading more.
     frame_rate : float, optional
@@ -76,7 +77,7 @@ class RecordingSegmenter(Model):
 
     def __init__(
         self,
-        system: Any = None,
+        system: HybridSystem | BehaviourModel | None = None,
         align: bool | str = "auto",
         anchors: Sequence[str | int] | None = None,
         components: int | float | str | None = "auto",
@@ -92,17 +93,19 @@ class RecordingSegmenter(Model):
 
     def fit(self, sequences: Any, labels: Any = None) -> Self:
         """Learn from one sequence or a list. `labels` teach a `BehaviourModel`, as in its `fit`."""
-        system = clone(HybridSystem() if self.system is None else self.system)
+        system: Any = clone(HybridSystem() if self.system is None else self.system)
         sequences = _with_all_points(sequences)
         given = as_sequences(sequences, allow_missing=True)
         names, items = given.names, items_of(sequences, given)
         steps: list[SequenceTransformer] = []
-        is_taught = labels is not None and not isinstance(system, HybridSystem)
+        is_taught = labels is not None and isinstance(system, BehaviourModel)
         if pose := self._pose(given, items, is_taught):
             steps.append(pose)
             sequences = pose.fit_transform(sequences)
             given = as_sequences(sequences, allow_missing=True)
-        if reduction := self._reduction(given, is_pose=bool(steps)):
+            if isinstance(system, BehaviourModel) and system.basis == "auto":
+                system.set_params(basis="averages")  # people tell behaviours by how fast, how near
+        if reduction := self._reduction(given, system, is_pose=bool(steps)):
             steps.append(reduction)
             sequences = reduction.fit_transform(sequences)
         starts = list(map(part_starts, items))
@@ -156,8 +159,10 @@ class RecordingSegmenter(Model):
         """
         parts = self._parts([sequence])[0]
         columns = dict(zip(("label", "probability"), _labelled(self.system_, parts), strict=True))
-        if (below := getattr(self.system_, "hybrid_", None)) is not None:
-            columns["system"], columns["system_probability"] = _labelled(below, parts)
+        if isinstance(self.system_, BehaviourModel):
+            columns["system"], columns["system_probability"] = _labelled(
+                self.system_.hybrid_, parts
+            )
         return pd.DataFrame(columns, sequence.index if isinstance(sequence, pd.DataFrame) else None)
 
     def score(self, sequences: Any, y: object = None) -> float:
@@ -176,7 +181,7 @@ class RecordingSegmenter(Model):
         more = (_TAUGHT_SHAPE_COMPONENTS, True) if is_taught else (None, False)
         return PoseFeatures(self.anchors if has_anchors else None, *more)
 
-    def _reduction(self, given: Sequences, is_pose: bool) -> SequencePCA | None:
+    def _reduction(self, given: Sequences, system: Any, is_pose: bool) -> SequencePCA | None:
         wanted = self.components
         if not isinstance(wanted, str):
             if is_pose and isinstance(wanted, Integral):  # there are fewer features than columns
@@ -184,6 +189,10 @@ class RecordingSegmenter(Model):
             return SequencePCA(wanted, standardise=is_pose) if wanted else None
         if wanted != "auto":
             raise ValueError(f"components must be a number, None or 'auto': {wanted!r}.")
+        if is_pose and isinstance(system, BehaviourModel) and given.n_channels <= MOST_CHANNELS:
+            return (
+                None  # it takes each feature by itself, and would give noise a component's weight
+            )
         bearable = max(2, int(given.lengths.sum()) // _FRAMES_A_COMPONENT)
         if given.n_channels <= np.clip(bearable, _FEWEST_TO_REDUCE, _MOST_UNREDUCED):
             return None
@@ -222,7 +231,10 @@ class RecordingSegmenter(Model):
 
     def _restore(self, state: Record) -> None:
         self.channel_names_ = state.names("channel_names", "channels")
-        self.steps_, self.system_ = state.value("steps", list), state.value("system", *_MODELS)
+        self.steps_, self.system_ = (
+            state.value("steps", list),
+            state.value("system", HybridSystem, BehaviourModel),
+        )
         if not all(isinstance(step, SequenceTransformer) for step in self.steps_):
             state.refuse("steps", "must be transformers of sequences")
         for part in (*self.steps_, self.system_):
@@ -231,9 +243,6 @@ class RecordingSegmenter(Model):
     def _summary(self) -> dict[str, object]:
         parts = (*self.steps_, self.system_)
         return {caption: value for part in parts for caption, value in part._summary().items()}
-
-
-_MODELS = (HybridSystem,)
 
 
 def load_segmenter(path: str | PathLike[str]) -> RecordingSegmenter:
@@ -248,7 +257,7 @@ def load_segmenter(path: str | PathLike[str]) -> RecordingSegmenter:
     >>> load_segmenter("model").system_.n_systems_
     2
     """
-    model = load(path, RecordingSegmenter, *_MODELS)
+    model = load(path, RecordingSegmenter, HybridSystem, BehaviourModel)
     if isinstance(model, RecordingSegmenter):
         return model
     segmenter = RecordingSegmenter(align=False, components=None)
