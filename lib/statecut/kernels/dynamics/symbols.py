@@ -159,3 +159,35 @@ def add_scores(symbols: np.ndarray, table: np.ndarray, scores: np.ndarray) -> No
             for k in range(scores.shape[1]):
                 scores[t, k] += table[SYMBOLS, k] + starts * table[symbol, k]
         last = symbols[t]
+
+
+@kernel
+def window_means(frames: np.ndarray, middles: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    """(middles, reaches, 2 * channels): means of x(t) and of sqrt |x(t) - x(t - 1)| near each middle.
+
+    They are over the frames within each reach of it. `middles` must ascend. Where nothing is seen,
+    a mean is that of the next reach, and past the last one it is 0.
+    """
+    channels = frames.shape[1]
+    means = np.zeros((len(middles), len(reaches), 2 * channels), np.float32)
+    span = 2 * reaches.max() + 2  # of the running sums, only so many are kept
+    sums, counts, done = np.zeros((span, 2 * channels)), np.zeros((span, 2 * channels)), 0
+    for n in range(len(middles)):
+        while done < min(middles[n] + span // 2, len(frames)):
+            last, now, before = np.uintp(done % span), np.uintp((done + 1) % span), np.uintp(max(done - 1, 0))
+            for c in range(channels):
+                value = frames[np.uintp(done), c]
+                change = np.sqrt(abs(value - frames[before, c]))
+                sums[now, c] = sums[last, c] + (value if value == value else 0)
+                sums[now, channels + c] = sums[last, channels + c] + (change if change == change else 0)
+                counts[now, c] = counts[last, c] + (value == value)
+                counts[now, channels + c] = counts[last, channels + c] + (change == change)
+            done += 1
+        for r in range(len(reaches) - 1, -1, -1):
+            start = np.uintp(max(middles[n] - reaches[r], 0) % span)
+            end = np.uintp(min(middles[n] + reaches[r] + 1, len(frames)) % span)
+            wider = min(r + 1, len(reaches) - 1)
+            for c in range(2 * channels):
+                count = counts[end, c] - counts[start, c]
+                means[n, r, c] = (sums[end, c] - sums[start, c]) / count if count else means[n, wider, c]
+    return means
