@@ -1,7 +1,7 @@
 """claspy's CLaP with its defaults. claspy needs an older Numba, so it runs in a Python of its own:
 
-    python -m venv claspy && claspy/bin/pip install claspy
-    export CLASPY_PYTHON=claspy/bin/python
+python -m venv claspy && claspy/bin/pip install claspy
+export CLASPY_PYTHON=claspy/bin/python
 """
 
 import os

@@ -1,54 +1,77 @@
 """Behaviours as the levels of features such as speeds: a tempered Gaussian HMM."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from statecut.core.record import Record
 from statecut.dynamics.behaviours.chain import Chain, in_order_of_appearance, memberships
-from statecut.dynamics.behaviours.codebooks import Scaling
 from statecut.dynamics.behaviours.cycles import autocorrelation
 from statecut.dynamics.behaviours.emissions import Emissions, Hierarchy
 from statecut.dynamics.behaviours.merging import nested_levels, ward_merges
+from statecut.dynamics.behaviours.scaling import Scaling
+from statecut.kernels.dynamics.symbols import window_means
 
+_FARTHEST = 3.0  # standard deviations
+_SPHERICAL_SHARE = 0.4  # of each state's covariance
+_USUAL_BOUT = 32  # frames
+_FRAMES_OF_EVIDENCE = 3.2  # what a whole bout counts for
 _STARTS = 32
 _POINTS = 4000  # for k-means
 _ROUNDS = 6
-_POOLED_SHARE = 0.3  # of each state's variance
-_LEAST_MERGE = 0.02  # of the variance that all the states explain
-_USUAL_BOUT = 32
-_NATS_A_BOUT = 3.0
+_LEAST_MERGE = 0.03  # of the variance that all the starts explain
+_LEAST_MEMORY = 0.1  # the autocorrelation under which there is nothing to find
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
 class Averages(Emissions):
-    """Each state is a Gaussian with independent channels. A missing one is left out."""
+    """Each state is a Gaussian. A missing channel is taken to lie at the state's own mean."""
 
     basis = "averages"
 
     scaling: Scaling
-    moments: np.ndarray  # (3, states, signals): the count, sum and sum of squares of what was seen
+    moments: np.ndarray  # for each state, the sum of v vᵀ over its frames, with v from `_masked`
     tempering: float
 
     def scores(self, frames: np.ndarray) -> np.ndarray:
         return self.of_signal(self.scaling(frames))
 
     def of_signal(self, signal: np.ndarray) -> np.ndarray:
-        tables = _gaussians(self.moments) - _gaussians(self.moments.sum(axis=1, keepdims=True))
-        constant, linear, square = tables.transpose(0, 2, 1).astype(np.float32)
-        lost = np.isnan(signal)
-        if not lost.any():
-            return constant.sum(axis=0) + signal @ linear + signal**2 @ square
-        signal = np.where(lost, 0, signal)
-        return ~lost @ constant + signal @ linear + signal**2 @ square
+        (whiteners, constants), width = self._densities, signal.shape[1]
+        scores = np.empty((len(signal), len(self.moments)), np.float32)
+        for start in range(0, len(signal), _ROWS_AT_ONCE):
+            masked = _masked(signal[start : start + _ROWS_AT_ONCE])
+            noises = (masked @ whiteners).reshape(len(masked), -1, width)
+            own = masked[:, :width] @ constants - np.einsum("tki,tki->tk", noises, noises) / 2
+            scores[start : start + _ROWS_AT_ONCE] = own
+        return scores
+
+    @cached_property
+    def _densities(self) -> tuple[np.ndarray, np.ndarray]:
+        """The map from a masked frame to each state's noise, and each seen channel's constant."""
+        width = self.moments.shape[1] // 2
+        counts = np.diagonal(self.moments[:, :width, :width], axis1=1, axis2=2) + 1
+        means = np.diagonal(self.moments[:, :width, width:], axis1=1, axis2=2) / counts
+        eye = np.broadcast_to(np.eye(width), (len(means), width, width))
+        centring = np.concatenate([-means[:, None] * eye, eye], axis=1)
+        scatters = centring.transpose(0, 2, 1) @ self.moments @ centring
+        usual = np.trace(scatters.sum(axis=0)) / counts.sum() + 1e-3
+        covariances = (
+            (1 - _SPHERICAL_SHARE) * scatters / np.sqrt(counts[:, None] * counts[..., None])
+        )
+        roots = np.linalg.cholesky(covariances + _SPHERICAL_SHARE * usual * eye)
+        whiteners = np.hstack(list(centring @ np.linalg.inv(roots).transpose(0, 2, 1)))
+        constants = -np.log(np.diagonal(roots, axis1=1, axis2=2)).T
+        return whiteners.astype(np.float32), constants.astype(np.float32)
 
     def weight(self, chain: Chain) -> float:
         return self.tempering
 
     def pooled(self, groups: np.ndarray) -> Self:
-        return replace(self, moments=memberships(groups).T @ self.moments)
+        return replace(self, moments=np.tensordot(memberships(groups).T, self.moments, 1))
 
     def state(self) -> dict[str, Any]:
         return vars(self.scaling) | {"moments": self.moments, "tempering": self.tempering}
@@ -56,32 +79,16 @@ class Averages(Emissions):
     @classmethod
     def restore(cls, state: Record) -> Self:
         scaling = Scaling.restore(state)
-        moments = state.array("moments", (3, "states", scaling.n_signals))
-        if (moments[::2] < 0).any():
-            state.refuse("moments", "must have no negative count or sum of squares")
+        moments = state.array("moments", ("states", 2 * scaling.n_signals, 2 * scaling.n_signals))
+        if np.linalg.eigvalsh(moments).min(initial=0) < -1e-6 * np.abs(moments).max(initial=1):
+            state.refuse("moments", "must be positive semi-definite")
         return cls(scaling, moments, state.number("tempering", 1e-12, 1))
 
 
-def _gaussians(moments: np.ndarray) -> np.ndarray:
-    """The coefficients of 1, x and x² in each state's and channel's log density."""
-    counts, sums, squares = moments
-    means = sums / (counts + 1)
-    spreads = np.maximum(squares - sums * means, 0)
-    usual = spreads.sum(axis=0) / (counts.sum(axis=0) + 1) + 1e-3
-    variances = (1 - _POOLED_SHARE) * (spreads + usual) / (counts + 1) + _POOLED_SHARE * usual
-    constant = -(means**2 / variances + np.log(variances)) / 2
-    return np.array([constant, means / variances, -0.5 / variances])
-
-
-def running_means(signal: np.ndarray, width: int) -> np.ndarray:
-    """Over an odd number of frames. Where none of them is seen, it is 0, the overall mean."""
-    seen = ~np.isnan(signal)
-    if seen.all():
-        return uniform_filter1d(signal, width, axis=0)
-    shares = uniform_filter1d(seen.astype(np.float32), width, axis=0)
-    return uniform_filter1d(np.where(seen, signal, 0), width, axis=0) / np.maximum(
-        shares, 0.5 / width
-    )
+def _masked(signal: np.ndarray) -> np.ndarray:
+    """Whether each channel is seen, and then its value or 0."""
+    seen = signal == signal
+    return np.hstack([seen, np.where(seen, signal, 0).clip(-_FARTHEST, _FARTHEST)])
 
 
 def find_averages(
@@ -89,14 +96,18 @@ def find_averages(
 ) -> Hierarchy:
     """k-means on running means, Ward's merging down to the count, and then Viterbi training."""
     scaling = Scaling.fit(arrays)
-    signal = np.concatenate([scaling(array) for array in arrays])
-    bout = timescale or np.sqrt(_USUAL_BOUT * _memory(signal))
-    smooth = running_means(signal, int(bout / 4) * 2 + 1)
-    model = Averages(scaling, np.empty(0), min(1.0, _NATS_A_BOUT / bout))
+    signal = np.concatenate([scaling(array) for array in arrays]).clip(-_FARTHEST, _FARTHEST)
+    correlations = np.r_[autocorrelation(signal)[1:], 0]
+    memory = 1 + np.argmax(correlations <= max(correlations[0], 0) / np.e)
+    bout = min(timescale or np.clip(_USUAL_BOUT, memory / 2, 4 * memory), len(signal))
+    smooth = window_means(signal, np.arange(len(signal)), np.array([int(bout / 4)]))
+    smooth = smooth[:, 0, : scaling.n_signals]
+    model = Averages(scaling, np.empty(0), float(min(1.0, _FRAMES_OF_EVIDENCE / bout)))
 
-    labels = _k_means(smooth, max(_STARTS, 2 * (wanted or 0)))
-    labels = _merged(smooth, labels, wanted)
-    labels = _trained(model, signal, _k_means(smooth, labels), bout)
+    if not wanted and correlations[0] < _LEAST_MEMORY:
+        wanted = 1
+    labels = _merged(smooth, _k_means(smooth, max(_STARTS, 2 * (wanted or 0))), wanted)
+    labels = _trained(model, signal, _k_means(smooth, labels))
 
     states = labels.copy()
     for label in range(labels.max() + 1):
@@ -108,16 +119,9 @@ def find_averages(
     return Hierarchy(model, Chain.of([states], len(families)), *levels)
 
 
-def _memory(signal: np.ndarray) -> float:
-    """The lag at which the autocorrelation has fallen to 1/e of its value after one frame."""
-    correlations = np.r_[autocorrelation(signal), 0, 0]
-    return float(1 + np.argmax(correlations[1:] <= max(correlations[1], 0) / np.e))
-
-
 def _k_means(points: np.ndarray, start: int | np.ndarray) -> np.ndarray:
     """From some labels, or from so many points spread through time."""
-    step = len(points) // _POINTS + 1
-    sample = points[::step]
+    sample = points[:: len(points) // _POINTS + 1]
     if isinstance(start, int):
         centres = sample[((np.arange(start) + 0.5) / start * len(sample)).astype(int)]
     else:
@@ -149,11 +153,11 @@ def _merged(points: np.ndarray, labels: np.ndarray, wanted: int | None) -> np.nd
 
 
 def _moments(signal: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    members, values = memberships(labels).T, np.nan_to_num(signal)
-    return np.array([members @ ~np.isnan(signal), members @ values, members @ values**2])
+    parts = (_masked(signal[labels == label]).astype(float) for label in range(labels.max() + 1))
+    return np.array([part.T @ part for part in parts])
 
 
-def _trained(model: Averages, signal: np.ndarray, labels: np.ndarray, bout: float) -> np.ndarray:
+def _trained(model: Averages, signal: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """It stops short of a round that would empty a state."""
     count = labels.max() + 1
     for _ in range(_ROUNDS):

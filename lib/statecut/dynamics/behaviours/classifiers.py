@@ -41,7 +41,9 @@ class KernelLogistic:
         codes, starts = np.concatenate(labels), np.cumsum([0, *map(len, labels)])
         count = codes.max() + 1
         frames = [np.flatnonzero(codes == code) for code in range(count)]
-        steps = [max(min(3, len(own) // 8), len(own) * count // _MOST_EXAMPLES, 1) for own in frames]
+        steps = [
+            max(min(3, len(own) // 8), len(own) * count // _MOST_EXAMPLES, 1) for own in frames
+        ]
         picks = np.sort(np.concatenate([own[::n] for own, n in zip(frames, steps, strict=True)]))
         parts = np.split(picks, np.searchsorted(picks, starts[1:-1]))
         features = np.concatenate(
@@ -53,7 +55,9 @@ class KernelLogistic:
         values, vectors = np.linalg.eigh(similarities[chosen].astype(float))
         whitening = vectors / np.sqrt(np.maximum(values, 0) + 1e-3)  # Nyström's features
         both = np.c_[_LINEAR_SCALE * features, similarities @ whitening]
-        fit = LogisticRegression(class_weight="balanced", max_iter=1000, tol=1e-3).fit(both, codes[picks])
+        fit = LogisticRegression(class_weight="balanced", max_iter=1000, tol=1e-3).fit(
+            both, codes[picks]
+        )
         rows = np.c_[fit.coef_, fit.intercept_]
         rows = (np.r_[-rows, rows] / 2 if count == 2 else rows).T
         linear, kernel = np.split(rows[:-1], [features.shape[1]])
@@ -66,7 +70,9 @@ class KernelLogistic:
         scores = features @ self.linear + self.intercepts
         for start in range(0, len(frames), _ROWS_AT_ONCE):
             own = slice(start, start + _ROWS_AT_ONCE)
-            scores[own] += _similarities(features[own], self.landmarks, self.bandwidth) @ self.kernel
+            scores[own] += (
+                _similarities(features[own], self.landmarks, self.bandwidth) @ self.kernel
+            )
         scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -_SURPRISE)
         shares = np.arange(_STEP, dtype=np.float32)[:, None] / _STEP
         between = scores[:, None] + shares * np.diff(scores, axis=0, append=scores[-1:])[:, None]
@@ -91,7 +97,9 @@ def _similarities(features: np.ndarray, landmarks: np.ndarray, bandwidth: float)
     return np.exp(exponents, out=exponents)
 
 
-def symbol_tables(codebooks: Codebooks, recordings: list[Encoded], labels: list[np.ndarray]) -> np.ndarray:
+def symbol_tables(
+    codebooks: Codebooks, recordings: list[Encoded], labels: list[np.ndarray]
+) -> np.ndarray:
     """Naive Bayes on the runs of symbols, as tables for `Codebooks.look_up`."""
     counts = np.zeros((len(codebooks.streams), max(map(np.max, labels)) + 1, SYMBOLS + 1), "f4")
     for recording, own in zip(recordings, labels, strict=True):
@@ -130,13 +138,19 @@ class Autoregressions:
     def scores(self, signal: np.ndarray) -> np.ndarray:
         steps = _steps(signal)
         noises = (steps @ whitener for whitener in self.whiteners)
-        scores = self.log_determinants - np.column_stack([np.einsum("ti,ti->t", e, e) for e in noises]) / 2
+        scores = (
+            self.log_determinants
+            - np.column_stack([np.einsum("ti,ti->t", e, e) for e in noises]) / 2
+        )
         return np.nan_to_num(np.maximum(scores - scores.max(axis=1, keepdims=True), -_SURPRISE))
 
     @classmethod
     def restore(cls, state: Record, signals: int) -> Self:
         shape = "states", 1 + (_LAGS + 1) * signals, signals
-        return cls(state.array("whiteners", shape, np.float32), state.array("log_determinants", ("states",)))
+        return cls(
+            state.array("whiteners", shape, np.float32),
+            state.array("log_determinants", ("states",)),
+        )
 
 
 def _steps(signal: np.ndarray) -> np.ndarray:

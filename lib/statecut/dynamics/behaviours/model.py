@@ -16,14 +16,13 @@ from statecut.core.model import Model
 from statecut.core.record import Record
 from statecut.core.threads import map_jobs, serial_blas
 from statecut.core.validation import check_count
-from statecut.dynamics.behaviours import primitives
 from statecut.dynamics.behaviours.averages import Averages, find_averages
 from statecut.dynamics.behaviours.chain import Chain, edges_of, memberships
-from statecut.dynamics.behaviours.codebooks import Codebooks
 from statecut.dynamics.behaviours.emissions import Emissions, Hierarchy
 from statecut.dynamics.behaviours.labels import numbered
-from statecut.dynamics.behaviours.shapes import Shapes, shapes_of
-from statecut.dynamics.behaviours.stretches import find_stretches, with_count
+from statecut.dynamics.behaviours.primitives import Primitives, Systems
+from statecut.dynamics.behaviours.selection import find_behaviours
+from statecut.dynamics.behaviours.shapes import Shapes
 from statecut.dynamics.behaviours.taught import Taught, learn
 from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.sequences import Sequences, as_sequences
@@ -32,9 +31,6 @@ MOST_BEHAVIOURS = 200
 MOST_CHANNELS = 1000
 
 _BASES = ("auto", "shapes", "systems", "averages")
-_FRAMES_FOR_SHAPES = 2**22
-_FRAMES_FOR_THE_REST = 2**17
-_EXCERPTS = 64
 
 
 class BehaviourModel(Model):
@@ -90,7 +86,7 @@ class BehaviourModel(Model):
         wanted = self._check_parameters()
         given = as_sequences(sequences, allow_missing=True)
         _check_data(given)
-        below = _Below(clone(self.systems or HybridSystem()), given)
+        below = Primitives.of(clone(self.systems or HybridSystem()), given)
         names = None
         with serial_blas:
             if labels is not None:
@@ -99,7 +95,7 @@ class BehaviourModel(Model):
             elif self.basis == "averages":
                 hierarchy = find_averages(below.sample, wanted, self.timescale)
             else:
-                hierarchy = self._find(given, wanted, below)
+                hierarchy = find_behaviours(given.arrays, below, self.basis, wanted, self.timescale)
         count = hierarchy.candidates[0]
         if names is None and wanted and count < wanted:
             message = f"The data supports only {count} of the {wanted} behaviours asked for."
@@ -115,17 +111,17 @@ class BehaviourModel(Model):
 
     def predict(self, sequences: Any) -> Any:
         """A behaviour for every frame: its number, or its name if names were taught."""
-        given, codes = self._each(self._emissions_for().labels, sequences)
+        given, codes = self._each(self._fitted_emissions().labels, sequences)
         return given.like_input([self.classes_[own] for own in codes])
 
     def predict_proba(self, sequences: Any) -> Any:
         """Each behaviour's probability at each frame: (frames, behaviours), as in `classes_`."""
-        given, probabilities = self._each(self._emissions_for().probabilities, sequences)
+        given, probabilities = self._each(self._fitted_emissions().probabilities, sequences)
         return given.like_input(probabilities)
 
     def intervals(self, sequences: Any) -> Any:
         """A table of (start, end, behaviour), in frames. `end` is the frame after the last."""
-        given, codes = self._each(self._emissions_for().labels, sequences)
+        given, codes = self._each(self._fitted_emissions().labels, sequences)
         tables = [
             {"start": edges[:-1], "end": edges[1:], "behaviour": self.classes_[own[edges[:-1]]]}
             for own, edges in zip(codes, map(edges_of, codes), strict=True)
@@ -134,7 +130,7 @@ class BehaviourModel(Model):
 
     def score(self, sequences: Any, y: object = None) -> float:
         """The log-likelihood in nats, up to a constant. Compare only models of one `basis_`."""
-        return float(sum(self._each(self._emissions_for().log_likelihood, sequences)[1]))
+        return float(sum(self._each(self._fitted_emissions().log_likelihood, sequences)[1]))
 
     def level(self, n_behaviours: int) -> Self:
         """The model with these behaviours merged or split, to any count in `levels_`."""
@@ -203,39 +199,12 @@ class BehaviourModel(Model):
             raise ValueError(f"n_behaviours is limited to {MOST_BEHAVIOURS}, not {count}.")
         return count
 
-    def _find(self, given: Sequences, wanted: int | None, below: "_Below") -> Hierarchy:
-        arrays = _excerpts(given.arrays, _FRAMES_FOR_SHAPES)
-        codebooks = Codebooks.fit(arrays)
-        signal = np.concatenate([codebooks.scaling(own) for own in below.sample])
-        if self.basis != "systems":
-            recordings = [codebooks.encode(own) for own in arrays]
-            found = find_stretches(codebooks, recordings, wanted, self.timescale)
-            if self.basis == "shapes" or not self._prefers_systems(
-                found, recordings, signal, wanted, below
-            ):
-                if not wanted and not found.is_significant:
-                    wanted = 1
-                found = with_count(found, wanted) if wanted else found
-                return shapes_of(found, codebooks, recordings)
-        below.ask_for(wanted)
-        return primitives.systems_of(below.hybrid(), below.labels(), signal)
-
-    def _prefers_systems(self, found, recordings, signal, wanted, below) -> bool:
-        if below.template.n_systems not in ("auto", wanted or below.template.n_systems):
-            return False
-        if not primitives.may_be_systems(found, np.concatenate([r.signal for r in recordings])):
-            return False
-        labels = np.concatenate(below.labels())
-        if self.timescale and len(labels) < self.timescale / 4 * len(edges_of(labels)):
-            return False
-        return primitives.are_behaviours(labels, found, signal)
-
     def _choose(self, count: int) -> None:
         groups = self._hierarchy.groups[count]
         self._emissions = self._hierarchy.emissions.pooled(groups)
         self._chain, self.n_behaviours_ = self._hierarchy.chain.pooled(groups), count
 
-    def _emissions_for(self) -> Emissions:
+    def _fitted_emissions(self) -> Emissions:
         check_is_fitted(self)
         return self._emissions
 
@@ -269,7 +238,7 @@ class BehaviourModel(Model):
         basis = state.choice("basis", (*_BASES[1:], Taught.basis))
         if basis == "systems":
             state.array("transition_counts", ("systems", "systems"))
-            emissions: Emissions = primitives.Systems(hybrid, np.arange(hybrid.n_systems_))
+            emissions: Emissions = Systems(hybrid, np.arange(hybrid.n_systems_))
         else:
             kinds: dict[str, Any] = {kind.basis: kind for kind in (Shapes, Averages, Taught)}
             emissions = kinds[basis].restore(state.part("emissions"))
@@ -287,9 +256,8 @@ class BehaviourModel(Model):
             if list(groups) != [len(self._names)]:
                 state.refuse("levels", "must be the classes alone")
         self._hierarchy = Hierarchy(emissions, chain, groups, candidates)
-        self._below = _Below.restored(
-            hybrid, state.array("composition", ("states", "systems"), least=0)
-        )
+        shared = state.array("composition", ("states", "systems"), least=0)
+        self._below = Primitives(hybrid, [], None, hybrid, shared=shared)
         self.n_features_in_ = state.sizes["channels"]
         self.channel_names_ = state.names("channel_names", "channels")
         self._choose(count)
@@ -309,59 +277,6 @@ class BehaviourModel(Model):
         }
 
 
-class _Below:
-    """The hybrid system and its share in each state. Until it has both, it keeps a sample."""
-
-    def __init__(self, template: HybridSystem, given: Sequences | None) -> None:
-        self.template, self.names = template, given.names if given else None
-        self.sample = (
-            [own.copy() for own in _excerpts(given.arrays, _FRAMES_FOR_THE_REST)] if given else []
-        )
-        self._hybrid: HybridSystem | None = None
-        self._labels: list[np.ndarray] | None = None
-        self._shared: np.ndarray | None = None
-
-    @classmethod
-    def restored(cls, hybrid: HybridSystem, shared: np.ndarray) -> Self:
-        below = cls(hybrid, None)
-        below._hybrid, below._shared = hybrid, shared
-        return below
-
-    def ask_for(self, count: int | None) -> None:
-        if count and not (self._hybrid and self._hybrid.n_systems_ == count):
-            self.template.set_params(n_systems=count)
-            self._hybrid = self._labels = None
-
-    def hybrid(self) -> HybridSystem:
-        if self._hybrid is None:
-            named = [pd.DataFrame(own, columns=self.names) for own in self.sample]
-            self._hybrid = clone(self.template).fit(named if self.names else self.sample)
-        return self._hybrid
-
-    def labels(self) -> list[np.ndarray]:
-        if self._labels is None:
-            self._labels = self.hybrid().predict(self.sample)
-        return self._labels
-
-    def frames_shared(self, hierarchy: Hierarchy) -> np.ndarray:
-        """(states, systems). Each frame goes to a state of its behaviour at the chosen level."""
-        if self._shared is None:
-            emissions, chain, groups, (count, *_) = hierarchy
-            families, systems = groups[count], np.concatenate(self.labels())
-
-            def decoded(groups: np.ndarray) -> np.ndarray:
-                model, pooled = emissions.pooled(groups), chain.pooled(groups)
-                return np.concatenate([model.labels(own, pooled) for own in self.sample])
-
-            behaviours, states = decoded(families), decoded(np.arange(len(families)))
-            largest = (memberships(families).T * (chain.counts.sum(axis=1) + 1)).argmax(axis=1)
-            states = np.where(families[states] == behaviours, states, largest[behaviours])
-            shared = np.zeros((len(families), self.hybrid().n_systems_))
-            np.add.at(shared, (states, systems), 1)
-            self._shared, self._labels, self.sample = shared, None, []
-        return self._shared
-
-
 def _check_data(given: Sequences) -> None:
     if given.n_channels > MOST_CHANNELS:
         raise ValueError(
@@ -370,17 +285,3 @@ def _check_data(given: Sequences) -> None:
         )
     if all(np.isnan(array).all() for array in given.arrays):
         raise ValueError("Every value is missing (NaN), so there is nothing to learn from.")
-
-
-def _excerpts(arrays: list[np.ndarray], most: int) -> list[np.ndarray]:
-    """The arrays, or if they are too long, evenly spread excerpts of `most` frames in all."""
-    ends = np.cumsum([len(array) for array in arrays])
-    if ends[-1] <= most:
-        return arrays
-    length, excerpts = most // _EXCERPTS, []
-    for start in np.linspace(0, ends[-1] - length, _EXCERPTS).astype(int):
-        first, last = np.searchsorted(ends, [start, start + length - 1], side="right")
-        for array, end in zip(arrays[first : last + 1], ends[first : last + 1], strict=True):
-            offset = start - end + len(array)
-            excerpts.append(array[max(offset, 0) : offset + length])
-    return excerpts

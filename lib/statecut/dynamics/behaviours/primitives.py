@@ -1,30 +1,20 @@
-"""The linear systems below the behaviours, and when they are the behaviours themselves."""
+"""The linear systems below the behaviours, which may be the behaviours themselves."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from sklearn.base import clone
 
-from statecut.dynamics.behaviours.chain import Chain, edges_of, memberships
-from statecut.dynamics.behaviours.cycles import (
-    autocorrelation,
-    is_periodic,
-    periodicity,
-    predictability,
-)
+from statecut.dynamics.behaviours.chain import Chain, memberships
 from statecut.dynamics.behaviours.emissions import Emissions, Hierarchy
 from statecut.dynamics.behaviours.merging import nested_levels
-from statecut.dynamics.behaviours.stretches import Segmentation
+from statecut.dynamics.behaviours.scaling import excerpts
 from statecut.dynamics.hybrid import HybridSystem
+from statecut.dynamics.sequences import Sequences
 
-_LAGS_TO_CHECK = 20
-_MOST_FRAMES = 20_000
-_WHITE = 0.03  # twice the sum of the residuals' squared autocorrelations, beyond chance
-_PREDICTABLE = 0.5
-_OSCILLATING = -0.2  # the signal's lowest autocorrelation
-_STEADY_RHYTHM = 0.7  # its autocorrelation after one period
-_RECURRENT = 5  # intervals for each system
-_INTERVALS_IN_A_BOUT = 3
+_SAMPLE_FRAMES = 2**17
 
 
 @dataclass(frozen=True)
@@ -55,53 +45,63 @@ class Systems(Emissions):
         return {}
 
 
-def systems_of(hybrid: HybridSystem, labels: list[np.ndarray], signal: np.ndarray) -> Hierarchy:
-    """Coarser levels join the systems whose frames are most alike in level and in speed."""
-    count = hybrid.n_systems_
-    members = np.eye(count, dtype=np.float32)[np.concatenate(labels)]
-    speeds = np.sqrt(np.abs(np.diff(signal, axis=0, prepend=signal[:1])))
-    sums = members.T @ np.nan_to_num(np.c_[signal, 2 * speeds])
-    levels = nested_levels(sums @ sums.T, members.sum(axis=0) + 1, np.arange(count))
-    return Hierarchy(Systems(hybrid, np.arange(count)), Chain.of(labels, count), *levels)
+@dataclass
+class Primitives:
+    """A hybrid system that is fitted on demand, since that takes longer than all the rest.
 
+    A copy of some of the data is kept until `frames_shared` has been asked for.
+    """
 
-def may_be_systems(found: Segmentation, signal: np.ndarray) -> bool:
-    """A quick look, which often saves fitting them."""
-    if found.is_clear:
-        return is_linear(signal, found.labels[np.concatenate(found.blocks.rows)])
-    return len(signal) < 200 or periodicity(signal) < _STEADY_RHYTHM
+    template: HybridSystem
+    sample: list[np.ndarray]
+    names: list[str] | None
+    fitted: HybridSystem | None = None
+    systems: list[np.ndarray] | None = None
+    shared: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, template: HybridSystem, given: Sequences) -> Self:
+        sample = [own.copy() for own in excerpts(given.arrays, _SAMPLE_FRAMES)]
+        return cls(template, sample, given.names)
 
-def are_behaviours(labels: np.ndarray, found: Segmentation, signal: np.ndarray) -> bool:
-    """Whether the systems, with these labels, should stand in place of the stretches found."""
-    count, intervals = len(np.unique(labels)), len(edges_of(labels)) - 1
-    if count == 1 or is_periodic(labels) or predictability(labels) > _PREDICTABLE:
-        return False
-    if (
-        not is_linear(signal, labels)
-        and intervals > 30
-        and autocorrelation(signal).min() < _OSCILLATING
-    ):
-        return False
-    if not found.is_significant:
-        return True
-    if intervals <= _INTERVALS_IN_A_BOUT * found.n_bouts:
-        return count >= 0.75 * found.count and count <= 2 * found.count
-    return not found.is_clear and intervals >= _RECURRENT * count
+    def hybrid(self) -> HybridSystem:
+        if self.fitted is None:
+            tables = (pd.DataFrame(own, columns=self.names) for own in self.sample)
+            self.fitted = clone(self.template).fit(list(tables) if self.names else self.sample)
+        return self.fitted
 
+    def labels(self) -> list[np.ndarray]:
+        """The system of each frame of the sample."""
+        if self.systems is None:
+            self.systems = self.hybrid().predict(self.sample)
+        return self.systems
 
-def is_linear(signal: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether a first-order autoregression for each label leaves white residuals."""
-    signal, labels = signal[:_MOST_FRAMES], labels[1:_MOST_FRAMES]
-    past, present = np.c_[signal[:-1], np.ones(len(labels))], signal[1:]
-    complete = ~np.isnan(past).any(axis=1) & ~np.isnan(present).any(axis=1)
-    residuals, used = np.zeros(present.shape), 0
-    for label in np.unique(labels[complete]):
-        rows = complete & (labels == label)
-        if rows.sum() > 2 * past.shape[1]:
-            own = present[rows] - past[rows] @ np.linalg.lstsq(past[rows], present[rows])[0]
-            residuals[rows], used = own / (own.std(axis=0) + 1e-5), used + rows.sum()
-    if not used:
-        return True
-    excess = 2 * (autocorrelation(residuals)[1 : _LAGS_TO_CHECK + 1] ** 2).sum()
-    return bool(excess < _WHITE + 4 * _LAGS_TO_CHECK / used)
+    def as_behaviours(self, wanted: int | None, signal: np.ndarray) -> Hierarchy:
+        """Coarser levels join the systems that are most alike in the sample's level and speed."""
+        if wanted and not (self.fitted and self.fitted.n_systems_ == wanted):
+            self.template.set_params(n_systems=wanted)
+            self.fitted = self.systems = None
+        each = np.arange(self.hybrid().n_systems_)
+        members = np.eye(len(each), dtype=np.float32)[np.concatenate(self.labels())]
+        speeds = np.sqrt(np.abs(np.diff(signal, axis=0, prepend=signal[:1])))
+        sums = members.T @ np.nan_to_num(np.c_[signal, 2 * speeds])
+        levels = nested_levels(sums @ sums.T, members.sum(axis=0) + 1, each)
+        return Hierarchy(Systems(self.hybrid(), each), Chain.of(self.labels(), len(each)), *levels)
+
+    def frames_shared(self, hierarchy: Hierarchy) -> np.ndarray:
+        """(states, systems). Each frame goes to a state of its behaviour at the chosen level."""
+        if self.shared is None:
+            emissions, chain, groups, candidates = hierarchy
+
+            def decoded(groups: np.ndarray) -> np.ndarray:
+                model, pooled = emissions.pooled(groups), chain.pooled(groups)
+                return np.concatenate([model.labels(own, pooled) for own in self.sample])
+
+            families = groups[candidates[0]]
+            behaviours, states = decoded(families), decoded(np.arange(len(families)))
+            largest = (memberships(families).T * (chain.counts.sum(axis=1) + 1)).argmax(axis=1)
+            states = np.where(families[states] == behaviours, states, largest[behaviours])
+            shared = np.zeros((len(families), self.hybrid().n_systems_))
+            np.add.at(shared, (states, np.concatenate(self.labels())), 1)
+            self.shared, self.systems, self.sample = shared, None, []
+        return self.shared

@@ -86,7 +86,12 @@ def learn(arrays: list[np.ndarray], labels: list[np.ndarray], timescale: float |
     def fitted(codes: np.ndarray) -> tuple[Any, ...]:
         own = np.split(codes, ends)
         tables = symbol_tables(codebooks, recordings, own)
-        return codebooks, KernelLogistic.fit(signals, own), tables, Autoregressions.fit(signals, own)
+        return (
+            codebooks,
+            KernelLogistic.fit(signals, own),
+            tables,
+            Autoregressions.fit(signals, own),
+        )
 
     count, folds = codes.max() + 1, _folds(codes)
     opinions = np.zeros((3, len(codes), count), np.float32)

@@ -57,7 +57,7 @@ def _split(sums: np.ndarray, start: int, cut: int, end: int, prior: float) -> fl
 
 @kernel
 def prune(sums: np.ndarray, edges: np.ndarray, prior: float, cap: float, least: float) -> int:
-    """Drop the weakest cut until each has gain * min(F - 1, cap) >= least. Returns the edges' count.
+    """Drop the weakest cut until each has gain * min(F - 1, cap) >= least. Returns the edge count.
 
     F is the ratio of the mean square between two pieces to that within them. The two cuts beside
     a dropped one move to their best places.

@@ -174,12 +174,18 @@ def window_means(frames: np.ndarray, middles: np.ndarray, reaches: np.ndarray) -
     sums, counts, done = np.zeros((span, 2 * channels)), np.zeros((span, 2 * channels)), 0
     for n in range(len(middles)):
         while done < min(middles[n] + span // 2, len(frames)):
-            last, now, before = np.uintp(done % span), np.uintp((done + 1) % span), np.uintp(max(done - 1, 0))
+            last, now, before = (
+                np.uintp(done % span),
+                np.uintp((done + 1) % span),
+                np.uintp(max(done - 1, 0)),
+            )
             for c in range(channels):
                 value = frames[np.uintp(done), c]
                 change = np.sqrt(abs(value - frames[before, c]))
                 sums[now, c] = sums[last, c] + (value if value == value else 0)
-                sums[now, channels + c] = sums[last, channels + c] + (change if change == change else 0)
+                sums[now, channels + c] = sums[last, channels + c] + (
+                    change if change == change else 0
+                )
                 counts[now, c] = counts[last, c] + (value == value)
                 counts[now, channels + c] = counts[last, channels + c] + (change == change)
             done += 1
@@ -189,5 +195,7 @@ def window_means(frames: np.ndarray, middles: np.ndarray, reaches: np.ndarray) -
             wider = min(r + 1, len(reaches) - 1)
             for c in range(2 * channels):
                 count = counts[end, c] - counts[start, c]
-                means[n, r, c] = (sums[end, c] - sums[start, c]) / count if count else means[n, wider, c]
+                means[n, r, c] = (
+                    (sums[end, c] - sums[start, c]) / count if count else means[n, wider, c]
+                )
     return means

@@ -1,0 +1,93 @@
+"""Which level holds the behaviours: the linear systems, or the stretches above them."""
+
+import numpy as np
+
+from statecut.dynamics.behaviours.chain import edges_of
+from statecut.dynamics.behaviours.codebooks import Codebooks
+from statecut.dynamics.behaviours.cycles import (
+    autocorrelation,
+    is_periodic,
+    periodicity,
+    predictability,
+)
+from statecut.dynamics.behaviours.emissions import Hierarchy
+from statecut.dynamics.behaviours.primitives import Primitives
+from statecut.dynamics.behaviours.scaling import excerpts
+from statecut.dynamics.behaviours.shapes import shapes_of
+from statecut.dynamics.behaviours.stretches import Segmentation, find_stretches, with_count
+
+_FRAMES_FOR_SHAPES = 2**20
+_FRAMES_TO_CHECK, _LAGS_TO_CHECK = 20_000, 20
+_WHITE = 0.03  # twice the sum of the residuals' squared autocorrelations, beyond chance
+_PREDICTABLE = 0.5
+_OSCILLATING = -0.2  # the signal's lowest autocorrelation
+_STEADY_RHYTHM = 0.7  # its autocorrelation after one period
+_MANY_INTERVALS = 30
+_RECURRENT = 5  # intervals for each system
+_INTERVALS_IN_A_BOUT = 3
+
+
+def find_behaviours(
+    arrays: list[np.ndarray],
+    below: Primitives,
+    basis: str,
+    wanted: int | None,
+    timescale: float | None,
+) -> Hierarchy:
+    """The model of the `basis` asked for: "shapes", "systems", or "auto" for the better one."""
+    arrays = excerpts(arrays, _FRAMES_FOR_SHAPES)
+    codebooks = Codebooks.fit(arrays)
+    sample = np.concatenate([codebooks.scaling(own) for own in below.sample])
+    if basis == "systems":
+        return below.as_behaviours(wanted, sample)
+    recordings = [codebooks.encode(own) for own in arrays]
+    found = find_stretches(codebooks, recordings, wanted, timescale)
+    is_open = basis == "auto" and (not wanted or below.template.n_systems in ("auto", wanted))
+    if is_open and _may_be_systems(found, np.concatenate([own.signal for own in recordings])):
+        labels = np.concatenate(below.labels())
+        are_brief = timescale and 4 * len(labels) < timescale * len(edges_of(labels))
+        if not are_brief and _are_behaviours(labels, found, sample):
+            return below.as_behaviours(wanted, sample)
+    if wanted or not found.is_significant:
+        found = with_count(found, wanted or 1)
+    return shapes_of(found, codebooks, recordings)
+
+
+def _may_be_systems(found: Segmentation, signal: np.ndarray) -> bool:
+    """A quick look, which often saves fitting them."""
+    if found.is_clear:
+        rows = np.concatenate(found.blocks.rows)
+        return _is_linear(signal[rows >= 0], found.labels[rows[rows >= 0]])
+    return periodicity(signal) < _STEADY_RHYTHM
+
+
+def _are_behaviours(labels: np.ndarray, found: Segmentation, signal: np.ndarray) -> bool:
+    """Whether the systems, with these labels, should stand in place of the stretches found."""
+    count, intervals = len(np.unique(labels)), len(edges_of(labels)) - 1
+    if count == 1 or is_periodic(labels) or predictability(labels) > _PREDICTABLE:
+        return False
+    oscillates = intervals > _MANY_INTERVALS and autocorrelation(signal).min() < _OSCILLATING
+    if oscillates and not _is_linear(signal, labels):
+        return False
+    if not found.is_significant:
+        return True
+    if intervals <= _INTERVALS_IN_A_BOUT * found.n_bouts and 0.75 <= count / found.count <= 2:
+        return True
+    return not found.is_clear and intervals >= max(_RECURRENT * count, 2 * found.n_bouts)
+
+
+def _is_linear(signal: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a first-order autoregression for each label leaves white residuals."""
+    signal, labels = signal[:_FRAMES_TO_CHECK], labels[1:_FRAMES_TO_CHECK]
+    past, present = np.c_[signal[:-1], np.ones(len(labels))], signal[1:]
+    complete = ~np.isnan(past).any(axis=1) & ~np.isnan(present).any(axis=1)
+    residuals, used = np.zeros(present.shape), 0
+    for label in np.unique(labels[complete]):
+        rows = complete & (labels == label)
+        if rows.sum() > 2 * past.shape[1]:
+            own = present[rows] - past[rows] @ np.linalg.lstsq(past[rows], present[rows])[0]
+            residuals[rows], used = own / (own.std(axis=0) + 1e-5), used + rows.sum()
+    if not used:
+        return True
+    excess = 2 * (autocorrelation(residuals)[1 : _LAGS_TO_CHECK + 1] ** 2).sum()
+    return bool(excess < _WHITE + 4 * _LAGS_TO_CHECK / used)
