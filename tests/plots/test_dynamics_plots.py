@@ -56,7 +56,7 @@ def test_a_quiet_behaviour_is_shown_on_its_own_channel_and_scale_within_its_own_
         pd.DataFrame({"arm": 1e-3 * wave * own, "leg": 99 * wave * (1 - own)}) for own in labels
     ]
     quiet = plot_typical_intervals(files, labels).axes[1]
-    assert quiet.get_yticklabels()[0].get_text().startswith("arm\nmoving")
+    assert quiet.get_yticklabels()[0].get_text().startswith("arm\nvarying")
     assert np.ptp(quiet.lines[0].get_ydata()) > 0.6
     assert {len(line.get_xdata()) for line in quiet.lines} == {50 + 12}  # context on one side only
     plt.close(quiet.figure)

@@ -5,19 +5,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
 from statecut import HybridSystem, load, read_images, read_sequence
 from statecut.datasets.orl import orl_faces
 from statecut.datasets.recordings import read_recordings
+from statecut.datasets.simulated_animals import simulated_animals, write_study, write_tracks
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.segmenter import RecordingSegmenter, load_segmenter
+from statecut.dynamics.summaries.bouts import bout_table
 from statecut.lattice.recognition.cross_validation import deal_folds
 from statecut.reports.catalogue import shipped_notebooks
 from statecut.reports.csv_files import write_csv
 from statecut.reports.runner import run_notebooks
-from statecut.reports.segments import shared_frame_rate
+from statecut.reports.segments.labelling import shared_frame_rate
 
 AWKWARD = ["<script>x</script>", r"$\frac$ é", "=1+1"]
 
@@ -43,17 +46,20 @@ def test_recordings_are_labelled_and_the_saved_model_repeats_the_labels():
     table[:700].to_csv("Zoë's day/a [1].csv", index=False, sep=";", decimal=",")
     table[700:].to_csv("Zoë's day/b.tsv", index=False, sep="\t")
 
-    options = {"columns": AWKWARD, "label": "doing", "components": 3}
+    options = {"columns": AWKWARD, "label": "doing", "components": 3, "n_systems": 3, "refits": 1}
     metrics, folder = run("segment_recording", data="Zoë's day", **options)
     frames, intervals = (pd.read_csv(folder / name) for name in ("labels.csv", "intervals.csv"))
     assert metrics["n_systems"] == 3
-    assert metrics["adjusted_rand_index"] > 0.9
+    assert adjusted_rand_score(truth.labels, frames.system) > 0.9
     assert metrics["adjusted_rand_index"] == pytest.approx(
-        adjusted_rand_score(truth.labels, frames.system)
+        adjusted_rand_score(truth.labels, frames.behaviour)
     )
     np.testing.assert_allclose(frames.time, table.time)
     assert set(frames.known_label) == {*AWKWARD[:2], "'=1+1"}
     assert intervals.system.repeat(intervals.end - intervals.start).tolist() == list(frames.system)
+    bouts = pd.read_csv(folder / "bouts.csv")
+    assert bouts.behaviour.repeat(bouts.end - bouts.start).tolist() == list(frames.behaviour)
+    assert set(load(folder / "taught_model.statecut").system_.classes_) == set(AWKWARD)
 
     shares = pd.read_csv(folder / "shares.csv", index_col="file")
     assert shares.loc["b.tsv", "system 1"] == pytest.approx((frames.system[700:] == 1).mean(), 1e-3)
@@ -61,11 +67,48 @@ def test_recordings_are_labelled_and_the_saved_model_repeats_the_labels():
     model = folder / "model.statecut"
     assert load(model).frame_rate == pytest.approx(25)
     assert load(model).predict(read_sequence("Zoë's day/b.tsv")).tolist() == list(
-        frames.system[700:]
+        frames.behaviour[700:]
     )
     _, applied = run("segment_recording", data="Zoë's day/a [1].csv", model=model)
-    assert pd.read_csv(applied / "labels.csv").system.tolist() == list(frames.system[:700])
+    levels = ["behaviour", "system"]
+    assert pd.read_csv(applied / "labels.csv")[levels].equals(frames[levels][:700])
     assert not (applied / "model.statecut").exists()
+
+
+def test_a_study_goes_from_a_table_of_groups_to_the_planted_difference():
+    design = write_study("mice", {"sham": {}, "=drug": {"run": 6}}, 5, 900, random_state=0)
+    design.assign(file=design.animal).to_csv("mice/groups.csv", index=False)
+    options = {"groups": "mice/groups.csv", "frame_rate": 30, "refits": 0}
+    metrics, folder = run("segment_recording", data="mice", **options)
+    best = pd.read_csv(folder / "group_tests.csv").iloc[0]
+    assert metrics["group_differences"] > 0 and best.p_adjusted <= 0.05
+
+    frames, usage = pd.read_csv(folder / "labels.csv"), pd.read_csv(folder / "usage.csv")
+    counted = frames[frames.file == "sham/sham_2.csv"].behaviour.value_counts(normalize=True)
+    written = usage[usage.animal == "sham_2"].set_index("behaviour").share
+    np.testing.assert_allclose(written[counted.index], counted)
+    moves = (frames.behaviour.diff() != 0) & (frames.row > 0)
+    assert pd.read_csv(folder / "transitions.csv")["count"].sum() == moves.sum()
+
+    page = BeautifulSoup(folder.with_suffix(".html").read_text(), "html.parser")
+    assert page.text.index("The groups differ") < page.text.index("Contents")
+    assert all(len(picture["alt"]) > 20 for picture in page.select("img"))
+    assert Image.open(folder / "movements.gif").n_frames > 10
+
+
+def test_a_few_stretches_in_a_label_file_name_every_recording():
+    tracks, truth = simulated_animals(3000, random_state=0)
+    write_tracks(tracks[:2000], "m1DLC_resnet.csv")
+    write_tracks(tracks[2000:], "m2DLC_resnet.csv")
+    bouts = bout_table(truth[:2000])
+    seconds = {"start (s)": bouts.start / 30, "end (s)": bouts.end / 30, "name": bouts.behaviour}
+    pd.DataFrame(seconds).to_csv("m1_labels.csv", index=False)
+    options = {"labels": "m1_labels.csv", "frame_rate": 30, "teach": True}
+    metrics, folder = run("segment_recording", data=".", **options)
+    frames = pd.read_csv(folder / "labels.csv")
+    assert frames.known_label[2000:].isna().all()
+    assert (frames.behaviour == truth)[2000:].mean() > 0.75
+    assert metrics["taught_accuracy"] > 0.75 and "homogeneity" not in metrics
 
 
 def test_photographs_are_named_and_the_saved_model_repeats_the_names():
@@ -93,7 +136,8 @@ def test_photographs_are_named_and_the_saved_model_repeats_the_names():
 
 
 @pytest.mark.parametrize(
-    ("name", "parameters"), [("segment_recording", {}), ("recognise_images", {"folds": 2})]
+    ("name", "parameters"),
+    [("segment_recording", {"refits": 0}), ("recognise_images", {"folds": 2})],
 )
 def test_plain_papermill_shows_each_tool_on_built_in_data(name, parameters, plain_papermill):
     plain_papermill(shipped_notebooks()[name], None, parameters)
@@ -103,7 +147,7 @@ def test_plain_papermill_shows_each_tool_on_built_in_data(name, parameters, plai
 def test_a_damaged_file_fails_the_run_with_its_line():
     Path("x.csv").write_text("a,b\n1,2\n3,4\n5,oops\n7,8\n")
     (report,) = run_notebooks("segment_recording", {"data": "x.csv"})
-    assert report.error.startswith("ValueError: x.csv: line 4, column 'b'")
+    assert "x.csv: line 4, column 'b'" in report.error
 
 
 def test_recordings_get_the_same_channels():

@@ -1,5 +1,7 @@
 """Short clips from the videos behind a tracker's files. They need the optional PyAV."""
 
+import glob
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +10,47 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from statecut.datasets.clock import clock_of
+from statecut.datasets.file_names import match_names
 
-SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
+_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
 
 
-def video_library() -> Any:
+def find_videos(videos: object, recordings: Iterable[str]) -> dict[str, Path]:
+    """The video of each recording that has one, by name: mouse1.mp4 for mouse1DLC_resnet50.h5.
+
+    `videos` is a file, a folder or a pattern, or a list of those.
+
+    Examples
+    --------
+    >>> Path("mouse1.mp4").touch()
+    >>> list(find_videos(".", ["mouse1DLC_resnet50.h5", "mouse10DLC_resnet50.h5"]))
+    ['mouse1DLC_resnet50.h5']
+    """
+    _video_library()  # so that its lack is told before the fit, and not after
+    paths, names = {}, list(recordings)
+    for item in videos if isinstance(videos, list | tuple) else [videos]:
+        place = Path(str(item)).expanduser()
+        inside = (
+            place.rglob("*") if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))
+        )
+        found = [place] if place.is_file() else sorted(filter(_is_video, inside))
+        if not found:
+            raise FileNotFoundError(f"No video was found at {item}, which is {place.absolute()}.")
+        paths |= {str(path): path for path in found}
+    if len(paths) == len(names) == 1:
+        return dict(zip(names, paths.values(), strict=True))
+    # DeepLabCut writes a copy of each video with the points drawn on it.
+    plain = [name for name, path in paths.items() if not path.stem.endswith("_labeled")]
+    if not (matches := match_names(names, plain or paths)):
+        raise ValueError(f"No video, such as {next(iter(paths))}, is named as {names[0]} is.")
+    return {name: paths[video] for name, video in matches.items()}
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
+
+
+def _video_library() -> Any:
     try:
         import av
     except ImportError:
@@ -27,7 +65,7 @@ def read_clip(
 
     `points` are (..., 2) pixels that the clip is cropped to, if they lie in the picture.
     """
-    av = video_library()
+    av = _video_library()
     try:
         # As an open file, and with no protocol allowed, a playlist cannot name other sources.
         with (

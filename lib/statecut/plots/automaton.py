@@ -10,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from statecut.datasets.clock import break_rows
+from statecut.dynamics.preprocessing.transformer import part_starts
 from statecut.dynamics.summaries.bouts import bout_table
 from statecut.plots.style import INK, axes, system_colour, system_name
 
@@ -118,7 +118,7 @@ def plot_durations(
     """
     if not isinstance(labels, pd.DataFrame):
         sequences = labels if np.ndim(next(iter(labels))) else [labels]
-        labels = pd.concat(bout_table(own, break_rows(own)) for own in sequences)
+        labels = pd.concat(bout_table(own, part_starts(own)) for own in sequences)
     spans = labels[labels.behaviour >= 0]
     system = spans.behaviour.to_numpy()
     durations = (spans.end - spans.start).to_numpy() / (frame_rate or 1)

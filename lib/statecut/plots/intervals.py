@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from statecut.datasets.clock import break_rows
+from statecut.dynamics.preprocessing.transformer import part_starts
 from statecut.dynamics.summaries.bouts import Excerpt, bout_table, excerpt, typical_bouts
 from statecut.dynamics.summaries.contrasts import channel_contrasts, levels_and_steps
 from statecut.plots.names import short_names
@@ -36,13 +36,13 @@ def plot_typical_intervals(
     """
     tables = [pd.DataFrame(own) for own in sequences]
     bouts = pd.concat(
-        bout_table(own, break_rows(table)).assign(file=number)
+        bout_table(own, part_starts(table)).assign(file=number)
         for number, (table, own) in enumerate(zip(tables, labels, strict=True))
     )
     bouts = bouts[bouts.behaviour >= 0]
     shares = bouts.groupby("behaviour").tracked.sum() / bouts.tracked.sum()
     examples = {
-        label: [excerpt(tables[b.file], b, break_rows(tables[b.file])) for b in own.itertuples()]
+        label: [excerpt(tables[b.file], b, part_starts(tables[b.file])) for b in own.itertuples()]
         for label, own in typical_bouts(bouts, _EXAMPLES).groupby("behaviour")
         if label in shares.nlargest(_MOST_PANELS).index
     }

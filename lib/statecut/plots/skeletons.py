@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from statecut.plots.animation import Loop, loops_in_a_grid, rgb, shown_frames
-from statecut.plots.style import INK, MUTED, plain, system_colour
+from statecut.plots.style import INK, plain, system_colour
 
 _WIDTH = 900  # pixels
 _FINER = 2  # lines are drawn larger and reduced, which smooths them
 _POSES_IN_A_STILL = 5
+_PARTNER = "#B0B0B0"
 
 
 class Skeleton(NamedTuple):
@@ -63,7 +63,7 @@ def draw_movements(
     usual = np.median([reach for _, reach in boxes.values()])
     own = skeleton.edges[:, 0] < skeleton.n_own
     for ax, (label, places) in zip(grid.flat, movements.items(), strict=False):
-        colours = [system_colour(label) if mine else MUTED for mine in own]
+        colours = [_colour(label) if mine else _PARTNER for mine in own]
         frames = np.linspace(0, len(places) - 1, _POSES_IN_A_STILL).astype(int)
         for pose, alpha in zip(places[frames], np.geomspace(0.15, 1, len(frames)), strict=True):
             lines = np.stack([pose.real, pose.imag], axis=1)[skeleton.edges]
@@ -78,6 +78,12 @@ def draw_movements(
     for ax in grid.flat:
         ax.set_axis_off()
     return figure
+
+
+def _colour(label: int) -> tuple[float, ...]:
+    """The behaviour's colour, darkened if a thin line of it would be lost on white."""
+    colour = np.array(system_colour(label))
+    return tuple(colour * min(1, 0.62 / (colour @ [0.3, 0.6, 0.1])))
 
 
 def _columns(count: int) -> int:
@@ -96,9 +102,8 @@ def _box(places: np.ndarray) -> tuple[complex, float]:
 
 def _view(places: np.ndarray) -> tuple[np.ndarray, float]:
     """A camera that travels in a straight line, and how far from it the points come."""
-    middles = np.array([_box(pose)[0] if np.isfinite(pose).any() else np.nan for pose in places])
-    ends = pd.Series(middles).ffill().bfill().fillna(0).to_numpy()[[0, -1]]
-    path = np.linspace(*ends, len(places))
+    seen = places[np.isfinite(places).any(axis=1)]
+    path = np.linspace(_box(seen[:1])[0], _box(seen[-1:])[0], len(places))
     centre, reach = _box(places - path[:, None])
     return path + centre, 1.15 * reach
 
@@ -107,8 +112,8 @@ def _picture(
     so_far: np.ndarray, centre: complex, reach: float, skeleton: Skeleton, label: int, side: int
 ) -> Image.Image:
     half = side * _FINER / 2
-    picture = Image.new("RGB", (side * _FINER,) * 2, "#F6F6F6")
-    pen, colour = ImageDraw.Draw(picture), rgb(system_colour(label))
+    picture = Image.new("RGB", (side * _FINER,) * 2, "#F3F3F3")
+    pen, colour = ImageDraw.Draw(picture), rgb(_colour(label))
 
     def pixels(places: np.ndarray) -> list[tuple[float, float]]:
         spots = (places[np.isfinite(places)] - centre) / reach
@@ -119,12 +124,12 @@ def _picture(
     for spot in pixels(floor.ravel()):
         pen.circle(spot, 1.5 * _FINER, "#C8C8C8")
     pose = so_far[-1]
-    for edge in skeleton.edges:
-        pen.line(pixels(pose[edge]), colour if edge[0] < skeleton.n_own else MUTED, 3 * _FINER)
-    for points, fill in ((pose[: skeleton.n_own], colour), (pose[skeleton.n_own :], MUTED)):
+    for edge in skeleton.edges[np.isfinite(pose[skeleton.edges]).all(axis=1)]:
+        pen.line(pixels(pose[edge]), colour if edge[0] < skeleton.n_own else _PARTNER, 3 * _FINER)
+    for points, fill in ((pose[: skeleton.n_own], colour), (pose[skeleton.n_own :], _PARTNER)):
         for spot in pixels(points):
             pen.circle(spot, (3 if len(pose) < 40 else 1.5) * _FINER, fill)
-    for front in skeleton.fronts:
+    for front in np.compress(np.isfinite(pose[skeleton.fronts]), skeleton.fronts):
         pen.line(pixels(so_far[:, front]), INK, _FINER)
         for spot in pixels(pose[[front]]):
             pen.circle(spot, 3.5 * _FINER, INK)

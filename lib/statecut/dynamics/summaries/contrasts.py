@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 _MOST_VALUES = 500_000
-_WORDS = {"level": ("low", "high"), "movement": ("steady", "moving")}
+_WORDS = {"level": ("low", "high"), "movement": ("steady", "varying")}
 # Of channels that tell a behaviour apart equally well, the one that moves shows most of it.
-_WORTH_SHOWING = {"moving": 1.0, "low": 0.8, "high": 0.8, "steady": 0.5}
+_WORTH_SHOWING = {"varying": 1.0, "low": 0.8, "high": 0.8, "steady": 0.5}
 
 
 def levels_and_steps(
@@ -29,7 +29,7 @@ def channel_contrasts(sample: pd.DataFrame) -> pd.DataFrame:
 
     `effect` is the rank-biserial correlation (2 AUC - 1) between the behaviour's frames and all
     the others: of the channel's level or of the size of its steps. `how`
-    says which and which way: "low", "high", "steady" or "moving".
+    says which and which way: "low", "high", "steady" or "varying".
     """
     tables = []
     for kind in _WORDS:

@@ -1,0 +1,100 @@
+"""Which animal and which group each recording of a study belongs to."""
+
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from statecut.datasets.cell_tables import read_cells
+from statecut.datasets.file_names import match_names
+
+_HEADINGS = {
+    "file": ("file", "filename", "recording", "path", "video", "name"),
+    "animal": ("animal", "animalid", "subject", "subjectid", "mouse", "rat", "participant", "id"),
+    "group": ("group", "condition", "treatment", "genotype"),
+}
+_ONE_GROUP = "all"
+
+
+def study_design(
+    recordings: Iterable[str], table: str | PathLike[str] | None = None, encoding: str | None = None
+) -> pd.DataFrame:
+    """The `file`, `animal` and `group` of each recording, from a table or else from the folders.
+
+    Parameters
+    ----------
+    recordings : their names, as in `Study.paths`.
+    table : a spreadsheet or text file with the columns file and group, and animal if an animal
+        has several files. Recordings that it leaves out, or gives no group, are left out. Without
+        one, `control/m1.csv` and `control/m1/day2.csv` are both of the group control, and the
+        animal control/m1. Folders of one animal each are no groups.
+    encoding : the table's, if it is neither Unicode nor Western European.
+
+    Examples
+    --------
+    >>> study_design(["sham/1.csv", "sham/2.csv", "drug/1.csv", "drug/2.csv"]).group.tolist()
+    ['sham', 'sham', 'drug', 'drug']
+    """
+    names = list(recordings)
+    return _from_table(names, Path(table).expanduser(), encoding) if table else _from_folders(names)
+
+
+def _from_folders(names: list[str]) -> pd.DataFrame:
+    parts = [PurePosixPath(name).parts for name in names]
+    animals = ["/".join(own[:2]) for own in parts]
+    stems = [
+        _stem(animal) if len(own) < 3 else animal
+        for animal, own in zip(animals, parts, strict=True)
+    ]
+    design = pd.DataFrame({"file": names, "animal": stems, "group": [own[0] for own in parts]})
+    in_folders = all(len(own) > 1 for own in parts)
+    if not in_folders or design.groupby("group").animal.nunique().max() < 2:
+        design = design.assign(animal=list(map(_stem, names)), group=_ONE_GROUP)
+    return design
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def _from_table(names: list[str], path: Path, encoding: str | None) -> pd.DataFrame:
+    if not path.is_file():
+        raise FileNotFoundError(f"No table of groups was found at {path.absolute()}.")
+    cells = read_cells(path, encoding=encoding)
+    folded = {"".join(filter(str.isalnum, str(name).casefold())): name for name in cells}
+    columns = {
+        role: next((folded[word] for word in words if word in folded), None)
+        for role, words in _HEADINGS.items()
+    }
+    if columns["file"] is None or columns["group"] is None:
+        raise ValueError(f"{path} needs the columns file, animal and group, but has {list(cells)}.")
+    rows = pd.DataFrame({role: cells[name] for role, name in columns.items() if name is not None})
+    rows = rows[rows.file != ""].drop_duplicates()
+    rows["file"] = rows.file.str.replace("\\", "/")
+    if (twice := rows.file.duplicated()).any():
+        raise ValueError(f"{path} lists {rows.file[twice].iloc[0]} twice, in different ways.")
+    for role in rows.columns.intersection(["animal", "group"]):
+        for _, spellings in rows[role].groupby(rows[role].str.casefold().str.split().str.join("")):
+            if spellings.nunique() > 1:
+                raise ValueError(f"{path} spells one {role} in two ways: {sorted(set(spellings))}.")
+
+    listed = rows.file.tolist()
+    exact = {name: name for name in names if name in listed}
+    rest = ([name for name in own if name not in exact] for own in (names, listed))
+    matches = pd.Series(exact | match_names(*rest), dtype=str)
+    if matches.empty:
+        raise ValueError(f"No file in {path}, such as {listed[:3]}, is a recording: {names[:3]}.")
+    if unused := sorted(set(listed) - set(matches)):
+        warnings.warn(
+            f"{path} lists files that are not among the data: {unused[:5]}.", stacklevel=3
+        )
+    design = rows.merge(pd.DataFrame({"file": matches, "name": matches.index})).query("group != ''")
+    if design.empty:
+        raise ValueError(f"{path} gives no recording a group.")
+    if "animal" not in design:
+        design["animal"] = design.name.map(_stem)
+    elif (unnamed := design.animal == "").any():
+        raise ValueError(f"{path} gives no animal for {design.file[unnamed].iloc[0]}.")
+    return design.assign(file=design.name)[list(_HEADINGS)].reset_index(drop=True)
