@@ -42,7 +42,7 @@ class PoseFeatures(SequenceTransformer):
     anchors : list of names or numbers, optional
         The points that give a body's centre, heading and size. The default is all.
     n_components : int, optional
-        Principal components of each body's shape. The default is 3 to 8, as the variance asks.
+        Principal components of each body's shape. The default is one for 4 points, from 2 to 8.
     arena : bool
         Whether to add each head's distances to the fixed points, and to the wall through them.
     dimensions : 2 or 3, optional

@@ -15,7 +15,8 @@ _OFFSETS = np.arange(-3.0, 4.0)  # a velocity is the slope of a line through the
 _FEW_POINTS = 16  # of more, only some pairs are measured
 _NEIGHBOURS = 3
 _SHORT = 0.3  # of a pair's usual distance, under which its ratio hardly changes
-_FEWEST_COMPONENTS, _MOST_COMPONENTS, _LARGE_SHARE = 3, 8, 0.05
+# Slight components hold a resting animal's chance postures, which outweigh its stillness.
+_POINTS_A_COMPONENT, _FEWEST_COMPONENTS, _MOST_COMPONENTS = 4, 2, 8
 _SAMPLE_FRAMES = 4000
 _ROUNDING = 1e-9
 
@@ -45,6 +46,9 @@ class Descriptor:
         speed, shape = np.concatenate(speeds, axis=1), np.concatenate(shapes)
         floors = np.quantile(speed, 0.1, axis=1) + 0.02 * speed.mean(axis=1) + _ROUNDING**0.5
         mean, up = shape.mean(axis=0), np.linalg.eigh(ups)[1][:, -1]
+        if n_components is None:
+            n_components = len(skeleton.points) // _POINTS_A_COMPONENT
+            n_components = min(max(n_components, _FEWEST_COMPONENTS), _MOST_COMPONENTS)
         components = _principal_components(shape - mean, n_components)
         return cls(skeleton, floors, pairs, mean, components, up * np.sign(up[abs(up).argmax()]))
 
@@ -100,7 +104,7 @@ def heading(track: Track) -> np.ndarray:
 
 
 def _speed_names(n_points: int) -> list[str]:
-    return ["speed", "turning"] + ["head speed", "activity", "shape change"] * (n_points > 1)
+    return ["speed", "turning"] + ["head speed", "tail speed", "activity", "shape change"] * (n_points > 1)
 
 
 def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
@@ -111,7 +115,7 @@ def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
     if len(track.points) > 1:
         each = lengths(_rate(track.points, track.starts)) / track.size
         within = lengths(_rate(track.egocentric(), track.starts))
-        speeds += [each[skeleton.front], each.mean(axis=0), within.mean(axis=0)]
+        speeds += [each[skeleton.front], each[skeleton.back], each.mean(axis=0), within.mean(axis=0)]
     return np.array(speeds)
 
 
@@ -142,13 +146,9 @@ def _log_distances(points: np.ndarray, pairs: np.ndarray, template: np.ndarray) 
     return np.log(lengths(points.T[first] - points.T[second]) + _SHORT * usual + _ROUNDING).T
 
 
-def _principal_components(centred: np.ndarray, count: int | None) -> np.ndarray:
+def _principal_components(centred: np.ndarray, count: int) -> np.ndarray:
     if centred.size == 0:
         return np.zeros((0, centred.shape[1]))
     _, singular, axes = np.linalg.svd(centred, full_matrices=False)
-    variances = singular**2 / len(centred)
-    if count is None:
-        large = int((variances > _LARGE_SHARE * variances.sum()).sum())
-        count = min(max(large, _FEWEST_COMPONENTS), _MOST_COMPONENTS)
-    axes = axes[variances > _ROUNDING][:count]
+    axes = axes[singular**2 / len(centred) > _ROUNDING][:count]
     return axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1))

@@ -10,7 +10,7 @@ from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, u
 
 _TOUCHING = 0.3  # body radii, under which a distance's logarithm hardly changes
 _MUTUAL = ["distance", "head to head", "same heading"]
-_DIRECTED = ["head to neighbour", "facing neighbour"]
+_DIRECTED = ["head to neighbour", "head to tail", "facing neighbour"]
 
 
 def social_names(bodies: list[str]) -> list[str]:
@@ -71,11 +71,12 @@ def _to_nearest(
     for other, (skeleton, track) in enumerate(zip(skeletons, tracks, strict=True)):
         if len(rows := np.flatnonzero(nearest == other)):
             reach = lengths(track.points[..., rows] - head[:, rows])
-            distances = np.array([apart[other, rows], reach[skeleton.front], reach.min(axis=0)])
-            features[[[0], [1], [3]], rows] = np.log(
+            front, back = reach[[skeleton.front, skeleton.back]]
+            distances = np.array([apart[other, rows], front, reach.min(axis=0), back])
+            features[[[0], [1], [3], [4]], rows] = np.log(
                 2 * distances / (own.size + track.size) + _TOUCHING
             )
             towards = unit(track.centre[:, rows] - own.centre[:, rows])
             features[2, rows] = (headings[other][:, rows] * forward[:, rows]).sum(axis=0)
-            features[4, rows] = (towards * forward[:, rows]).sum(axis=0)
+            features[5, rows] = (towards * forward[:, rows]).sum(axis=0)
     return features

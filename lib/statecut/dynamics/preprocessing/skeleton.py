@@ -15,7 +15,8 @@ from statecut.dynamics.preprocessing.alignment import mean_shape, point_names, s
 from statecut.dynamics.preprocessing.keypoints import Points, words_of
 
 _SAMPLE_FRAMES = 1000
-_FULL_SIZE = 0.75  # the quantile that is an animal's size: it curls up far more than it stretches
+_FULL_SIZE = 0.95  # the quantile that is an animal's size: it curls up far more than it stretches
+_OVERSTRETCHED = 2.0  # times the median size: the frame has a false point
 _STRAY = 2.0  # body radii beyond its place in the template, past which a point is a false one
 _MEMORY_FRAMES = 10  # after so many, a lost point is as much the template's as its own
 _LONGEST_ABSENCE = 30  # frames from the nearest sighting, past which a body is missing
@@ -122,7 +123,8 @@ class Skeleton:
         telling = (usual > 0.25 * usual.max()) & (own > 0)
         if not telling.any():
             return self.size
-        return float(np.sqrt(np.quantile(own[telling] / usual[telling], _FULL_SIZE)))
+        sizes = np.sqrt(own[telling] / usual[telling])
+        return float(np.quantile(sizes[sizes < _OVERSTRETCHED * np.median(sizes)], _FULL_SIZE))
 
     def _mended(self, points: np.ndarray, size: float) -> tuple[np.ndarray, ...]:
         lost = np.isnan(points).any(axis=1)
