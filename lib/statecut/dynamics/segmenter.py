@@ -29,7 +29,6 @@ from statecut.dynamics.sequences import Sequences, as_sequences
 _FEWEST_TO_REDUCE, _MOST_UNREDUCED = 12, 120
 _MOST_COMPONENTS = 24
 _FRAMES_A_COMPONENT = 40
-_TAUGHT_SHAPE_COMPONENTS = 8
 
 
 class RecordingSegmenter(Model):
@@ -177,9 +176,8 @@ class RecordingSegmenter(Model):
             find_bodies(given, items).bodies if self.align == "auto" else self.align
         ):
             return None
-        # Labels say which features matter, so more are offered, even those that tell of place.
-        more = (_TAUGHT_SHAPE_COMPONENTS, True) if is_taught else (None, False)
-        return PoseFeatures(self.anchors if has_anchors else None, *more)
+        # Labels say whether the wall matters. Without them, it would split behaviours by place.
+        return PoseFeatures(self.anchors if has_anchors else None, arena=is_taught)
 
     def _reduction(self, given: Sequences, system: Any, is_pose: bool) -> SequencePCA | None:
         wanted = self.components

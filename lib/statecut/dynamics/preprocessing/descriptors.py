@@ -104,7 +104,9 @@ def heading(track: Track) -> np.ndarray:
 
 
 def _speed_names(n_points: int) -> list[str]:
-    return ["speed", "turning"] + ["head speed", "tail speed", "activity", "shape change"] * (n_points > 1)
+    return ["speed", "turning"] + ["head speed", "tail speed", "activity", "shape change"] * (
+        n_points > 1
+    )
 
 
 def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
@@ -115,7 +117,12 @@ def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
     if len(track.points) > 1:
         each = lengths(_rate(track.points, track.starts)) / track.size
         within = lengths(_rate(track.egocentric(), track.starts))
-        speeds += [each[skeleton.front], each[skeleton.back], each.mean(axis=0), within.mean(axis=0)]
+        speeds += [
+            each[skeleton.front],
+            each[skeleton.back],
+            each.mean(axis=0),
+            within.mean(axis=0),
+        ]
     return np.array(speeds)
 
 
