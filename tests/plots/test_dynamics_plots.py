@@ -64,7 +64,7 @@ def test_a_quiet_behaviour_is_shown_on_its_own_channel_and_scale_within_its_own_
 
 def test_long_names_keep_what_tells_them_apart():
     names = [f"2024_cohort_three/open_field_{n}DLC_resnet50_shuffle1_1030000.csv" for n in (7, 12)]
-    assert short_names(names) == ["…field_7DLC…", "…field_12DLC…"]
+    assert short_names(names) == ["…7DLC…", "…12DLC…"]
 
 
 def test_a_long_recording_is_thinned_and_keeps_its_spike(ax):

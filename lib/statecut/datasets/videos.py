@@ -13,6 +13,7 @@ from statecut.datasets.clock import clock_of
 from statecut.datasets.file_names import match_names
 
 _SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
+_SMALLEST_REACH = 8  # pixels. Points that lie closer are in other units.
 
 
 def find_videos(videos: object, recordings: Iterable[str]) -> dict[str, Path]:
@@ -63,9 +64,9 @@ def read_clip(
 ) -> list[Image.Image]:
     """The video's picture for each of these rising rows of a recording, in a square.
 
-    `points` are (..., 2) pixels that the clip is cropped to, if they lie in the picture.
+    `points` are (rows, points, 2) pixels, which the clip follows if they lie in the picture.
     """
-    av = _video_library()
+    av, boxes = _video_library(), [None] * len(rows) if points is None else _boxes(points)
     try:
         # As an open file, and with no protocol allowed, a playlist cannot name other sources.
         with (
@@ -82,7 +83,7 @@ def read_clip(
             pictures: list[Image.Image] = []
             for frame in video.decode(stream):
                 while wanted and frame.time >= wanted[0] - step / 2:
-                    pictures.append(_square(frame.to_image(), points, side))
+                    pictures.append(_square(frame.to_image(), boxes[len(pictures)], side))
                     wanted.pop(0)
                 if not wanted:
                     return pictures
@@ -101,11 +102,21 @@ def _seconds(signal: pd.DataFrame, step: float, duration: float) -> np.ndarray:
     return clock.times - clock.times[0] * (clock.times[-1] > duration + step)
 
 
-def _square(picture: Image.Image, points: np.ndarray | None, side: int) -> Image.Image:
-    seen = np.empty((0, 2)) if points is None else points[np.isfinite(points).all(axis=-1)]
-    if len(seen):
-        low, high = seen.min(axis=0), seen.max(axis=0)
-        centre, reach = (low + high) / 2, 0.75 * (high - low).max()
-        if (centre > 0).all() and (centre < picture.size).all() and 8 < reach < max(picture.size):
-            picture = picture.crop((*(centre - reach), *(centre + reach)))
+def _boxes(points: np.ndarray) -> list[Any]:
+    """Squares of one size that hold each frame's points, along a smoothed path."""
+    low, high = (pd.DataFrame(end.reduce(points, axis=1)) for end in (np.fmin, np.fmax))
+    centres = ((low + high) / 2).rolling(7, 1, center=True).mean().ffill().bfill()
+    reach = 1.4 * np.fmax(high - centres, centres - low).max(axis=None)
+    if not reach >= _SMALLEST_REACH:
+        return [None] * len(points)
+    corners = (centres - reach).round().to_numpy()
+    return np.hstack([corners, corners + round(2 * reach)]).tolist()
+
+
+def _square(picture: Image.Image, box: list[float] | None, side: int) -> Image.Image:
+    if box:
+        left, top, right, bottom = box
+        is_inside = 0 < left + right < 2 * picture.width and 0 < top + bottom < 2 * picture.height
+        if is_inside and right - left < max(picture.size):
+            picture = picture.crop((left, top, right, bottom))
     return ImageOps.pad(picture, (side, side))

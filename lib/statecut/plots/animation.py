@@ -51,7 +51,7 @@ def loops_in_a_grid(loops: Sequence[Loop | None], columns: int, kind: str = "GIF
     if kind == "GIF":
         palette = pictures[0].quantize(255, Image.Quantize.MAXCOVERAGE)
         pictures = [one.quantize(palette=palette, dither=Image.Dither.NONE) for one in pictures]
-    file, options = io.BytesIO(), {"optimize": False, "quality": 50, "method": 0, "loop": 0}
+    file, options = io.BytesIO(), {"optimize": True, "quality": 50, "method": 0, "loop": 0}
     duration = round(100 / PICTURES_A_SECOND) * 10
     pictures[0].save(
         file, kind, save_all=True, append_images=pictures[1:], duration=duration, **options

@@ -18,6 +18,7 @@ from statecut.plots.style import INK, system_colour, system_name
 _MOST_PANELS = 36
 _CHANNELS = 4
 _EXAMPLES = 3
+_SOME_EFFECT = 0.1
 
 
 def plot_typical_intervals(
@@ -63,12 +64,18 @@ def draw_excerpts(
     size = (9, height * (0.65 + 0.3 * min(_CHANNELS, contrasts.column.nunique())))
     figure, grid = plt.subplots(height, 2, figsize=size, squeeze=False, layout="constrained")
     for ax, (label, own) in zip(grid.flat, examples.items(), strict=False):
-        telling = contrasts[contrasts.behaviour == label].head(_CHANNELS)
+        telling = _channels_to_show(contrasts[contrasts.behaviour == label])
         _draw_panel(ax, label, own[:_EXAMPLES], telling, frame_rate)
         ax.set_title(titles[label], fontsize=10)
     for ax in grid.flat[len(examples) :]:
         ax.remove()
     return figure
+
+
+def _channels_to_show(own: pd.DataFrame) -> pd.DataFrame:
+    """The most telling, but with room for two that move: a posture alone hides what is done."""
+    moving = own[own.movement > _SOME_EFFECT].nlargest(2, "movement").index
+    return own[own.index.isin(moving.append(own.index).unique()[:_CHANNELS])]
 
 
 def _draw_panel(
@@ -99,7 +106,10 @@ def _draw_panel(
     )
     ax.set_yticks(
         -places,
-        [f"{name}\n{f'{how}, ' * (effect > 0.1)}{span}" for name, how, effect, span in captions],
+        [
+            f"{name}\n{f'{how}, ' * (effect > _SOME_EFFECT)}{span}"
+            for name, how, effect, span in captions
+        ],
     )
     ax.set_ylim(0.45 - len(places), 0.55)
     ax.tick_params(length=0, labelsize=8)

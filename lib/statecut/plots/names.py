@@ -1,9 +1,12 @@
 """Users' names, short enough for a figure."""
 
+import re
 from collections.abc import Iterable
 from os.path import commonprefix
 
 from statecut.plots.style import plain
+
+_WORD = re.compile(r"^[^\W_]{0,8}")  # what is kept beside the part that differs
 
 
 def short_names(names: Iterable[object], longest: int = 28) -> list[str]:
@@ -11,11 +14,11 @@ def short_names(names: Iterable[object], longest: int = 28) -> list[str]:
     texts = [str(name) for name in names]
     if len(set(texts)) > 1:
         # A tracker puts the same long name of its network after every video's name.
-        end = len(commonprefix([text[::-1] for text in texts]))
-        if max(map(len, texts)) > longest and end > 4:
-            texts = [text[: len(text) - end + 3] + "…" for text in texts]
-        start = len(commonprefix(texts))
-        if max(map(len, texts)) > longest and start > 8:
-            texts = ["…" + text[start - 6 :] for text in texts]
+        end = commonprefix([text[::-1] for text in texts])[::-1]
+        if max(map(len, texts)) > longest and (cut := len(_WORD.sub("", end, count=1))) > 4:
+            texts = [text[:-cut] + "…" for text in texts]
+        start = commonprefix(texts)
+        if max(map(len, texts)) > longest and (cut := len(_WORD.sub("", start[::-1], count=1))) > 8:
+            texts = ["…" + text[cut:] for text in texts]
     half = (longest - 1) // 2
     return [plain(t if len(t) <= longest else f"{t[:half]}…{t[-half:]}") for t in texts]

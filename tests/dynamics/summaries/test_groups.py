@@ -52,8 +52,8 @@ def test_an_animals_files_are_pooled_and_untracked_frames_are_not_behaviour():
 
 def test_one_measure_gets_the_exact_permutation_p_and_a_t_interval():
     values = np.array([0.1, 0.3, 0.25, 0.2, 0.28, 0.5, 0.4, 0.45])
-    roots = np.sqrt(values) - np.sqrt(values).mean()
-    gaps = np.array([abs(roots[list(own)].sum()) for own in combinations(range(8), 4)])
+    scores = stats.zscore(np.sqrt(values)) + stats.zscore(stats.rankdata(values))
+    gaps = np.array([abs(scores[list(own)].sum()) for own in combinations(range(8), 4)])
     result = compare_groups(one_measure(values, "aaaabbbb"))
     assert result.tests.p_adjusted[0] == pytest.approx(np.mean(gaps >= gaps[0] - 1e-12), abs=0.008)
     assert result.least_p == pytest.approx(2 / 70, abs=0.006)

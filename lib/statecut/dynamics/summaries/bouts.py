@@ -86,6 +86,7 @@ def typical_bouts(bouts: pd.DataFrame, count: int) -> pd.DataFrame:
     """Up to `count` bouts of each behaviour, well tracked and of its usual length, best first.
 
     The usual length is that of the bout in which the median frame lies, so flicker does not set it.
+    No bout is under half as long.
     """
     bouts = bouts.reset_index(drop=True)
     lengths = bouts.end - bouts.start
@@ -94,7 +95,7 @@ def typical_bouts(bouts: pd.DataFrame, count: int) -> pd.DataFrame:
     past_half = by_behaviour.cumsum() >= by_behaviour.transform("sum") / 2
     usual = ordered.where(past_half).groupby(bouts.behaviour).transform("min")
     missing = bouts.missing if "missing" in bouts else 1 - bouts.tracked / lengths
-    misfit = np.abs(np.log(lengths / usual)) + 3 * missing
+    misfit = (np.abs(np.log(lengths / usual)) + 3 * missing)[2 * lengths >= usual]
     return bouts.loc[misfit.sort_values(kind="stable").index].groupby("behaviour").head(count)
 
 

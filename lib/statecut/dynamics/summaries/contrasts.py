@@ -29,7 +29,8 @@ def channel_contrasts(sample: pd.DataFrame) -> pd.DataFrame:
 
     `effect` is the rank-biserial correlation (2 AUC - 1) between the behaviour's frames and all
     the others: of the channel's level or of the size of its steps. `how`
-    says which and which way: "low", "high", "steady" or "varying".
+    says which and which way: "low", "high", "steady" or "varying". `movement` is the
+    signed effect of the steps.
     """
     tables = []
     for kind in _WORDS:
@@ -42,6 +43,7 @@ def channel_contrasts(sample: pd.DataFrame) -> pd.DataFrame:
         table = effect.stack().rename_axis(["behaviour", "column"]).reset_index(name="effect")
         tables.append(table.assign(how=np.take(_WORDS[kind], table.effect > 0)))
     table = pd.concat(tables, ignore_index=True)
+    table["movement"] = np.tile(tables[1].effect, 2)
     table["effect"] = table.effect.abs()
     table["rank"] = -table.effect * table.how.map(_WORTH_SHOWING)
     table = table.sort_values(["behaviour", "rank"]).drop(columns="rank")

@@ -109,9 +109,11 @@ def compare_groups(
     with itself: its own groups are shuffled. Where the groups do not differ, the chance that any
     `p_adjusted` of the study is 0.05 or less is at most 5%, whatever the values' distribution.
 
-    The statistic is the likelihood ratio of a one-way analysis of variance, on the logarithms of
-    bout lengths and the square roots of shares. It is charged 2 log(the number of tests of its
-    measure), so that hundreds of transitions do not drown a few usages.
+    The statistic is the likelihood ratio of a one-way analysis of variance, on scores that are
+    half value (the logarithm of a bout length, the square root of a share) and half rank. Ranks
+    alone tie too often in small groups, and values alone let one odd animal hide a difference.
+    It is charged 2 log(the number of tests of its measure), so that hundreds of transitions do
+    not drown a few usages.
 
     Parameters
     ----------
@@ -145,7 +147,7 @@ def compare_groups(
     steadied[:, is_length] = np.log(values[:, is_length])
     charges = 2 * np.log(quantities.groupby("measure").measure.transform("size").to_numpy())
     shuffles = _shuffles(group, blocks, n_permutations, np.random.default_rng(random_state))
-    p, adjusted, order, least = _max_t(steadied, blocks, group, shuffles, charges)
+    p, adjusted, order, least = _max_t(_scores(steadied), blocks, group, shuffles, charges)
 
     means = _group_means(values, group, group_names, quantities)
     by_group = means["mean"].to_numpy().reshape(len(quantities), -1)
@@ -160,6 +162,13 @@ def compare_groups(
     )
     paired = bool(repeated.any())
     return GroupComparison(tests.iloc[order].reset_index(drop=True), means, least, paired)
+
+
+def _scores(values: np.ndarray) -> np.ndarray:
+    """Each column's standardised values plus its standardised ranks. They know of no groups."""
+    table = pd.DataFrame(values).round(12)
+    table = table.where(np.broadcast_to(table.max() > table.min(), table.shape))
+    return sum((own - own.mean()) / own.std() for own in (table, table.rank())).to_numpy()
 
 
 def _numbered(table: pd.DataFrame, columns: list[str]) -> np.ndarray:

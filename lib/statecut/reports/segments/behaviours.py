@@ -21,7 +21,7 @@ from statecut.reports.notebook import literal, say, show_table
 from statecut.reports.segments.display import called, show, show_animation
 from statecut.reports.segments.examples import CLIPS_EACH, MOST_SHOWN, USUAL_FRAME_RATE, Examples
 from statecut.reports.segments.labelling import Segmentation
-from statecut.reports.segments.tables import counted, listed
+from statecut.reports.segments.tables import counted
 
 _MOST_CHANNELS = 12
 _MOST_BANDS = 60
@@ -52,12 +52,10 @@ def show_behaviours(result: Segmentation, table: pd.DataFrame) -> None:
         )
     reasons = table.caution.str.split("; ").explode()
     for reason, own in reasons[reasons != ""].groupby(reasons[reasons != ""], sort=False):
-        names = listed([called(result, label) for label in own.index], 30)
+        names = called(result, own.index)
         say(f'<p class="warning"><b>Caution.</b> {_CAUTIONS[reason]}: {names}.</p>')
     if never := [k for k in range(len(result.classes)) if k not in table.index]:
-        say(
-            f"The model also has {listed([called(result, k) for k in never], 30)}, never seen here."
-        )
+        say(f"The model also has {called(result, never)}, never seen here.")
 
 
 _CAUTIONS = {
@@ -70,7 +68,10 @@ _CAUTIONS = {
 
 def show_examples(result: Segmentation, examples: Examples, folder: Path) -> None:
     """Skeletons and clips where there are any, and the telling channels of other signals."""
-    captions = {k: f"{result.names[k]}: {share:.0%}" for k, share in result.shares.items()}
+    captions = {
+        k: f"{result.names[k]}: " + (f"{share:.0%}" if share >= 0.01 else "<1%")
+        for k, share in result.shares.items()
+    }
     if len(result.shares) > MOST_SHOWN:
         say(f"The pictures show the {MOST_SHOWN} commonest.")
     if examples.movements:
@@ -141,7 +142,7 @@ def show_timelines(result: Segmentation, examples: Examples) -> None:
     best = examples.contrasts.groupby("column").effect.max().nlargest(_MOST_CHANNELS)
     features, codes = features.iloc[:, sorted(best.index)], result.classes.get_indexer(found.label)
     own = result.bouts[result.bouts.file == file]
-    windows = {short_names([file], 70)[0]: None}
+    windows = {short_names(result.files.index, 70)[0]: None}
     if len(own) > 2 * _BOUTS_CLOSER:
         end = int(own.end.iloc[_BOUTS_CLOSER - 1])
         windows[f"Its first {_BOUTS_CLOSER} bouts, closer"] = (0, end)  # type: ignore[assignment]

@@ -65,8 +65,8 @@ def groups_in_words(result: Segmentation, groups: Groups) -> str:
         )
     best = groups.differences.iloc[0]
     high, low = _extremes(result, groups.comparison, best)
-    what = f"{_WHAT[best.measure]} {called(result, best.behaviour)}"
-    what += f" to {called(result, best.to)}" if best.measure == TRANSITION else ""
+    what = f"{_WHAT[best.measure]} {called(result, [best.behaviour])}"
+    what += f" to {called(result, [best.to])}" if best.measure == TRANSITION else ""
     return (
         f"**The groups differ** in {counted(len(groups.differences), 'measure')}, most clearly in "
         f"{what}: {high} in {literal(best.highest)} against {low} in {literal(best.lowest)} "

@@ -1,6 +1,7 @@
 """Figures and animations, shown at once and in order, each with its alternative text."""
 
 import base64
+from collections.abc import Iterable
 from html import escape
 
 import matplotlib.pyplot as plt
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 
 from statecut.reports.notebook import alt_text, literal
 from statecut.reports.segments.labelling import Segmentation
+from statecut.reports.segments.tables import listed
 
 
 def show(drawn: Axes | Figure, description: str) -> Figure:
@@ -27,6 +29,8 @@ def show_animation(picture: bytes, kind: str, description: str) -> None:
     display(HTML(f'<figure><img src="{source}" alt="{escape(description)}"></figure>'))
 
 
-def called(result: Segmentation, label: int) -> str:
-    """A behaviour's name in prose."""
-    return literal(result.names[label]) if result.is_taught else result.names[label]
+def called(result: Segmentation, labels: Iterable[int]) -> str:
+    """Some behaviours' names in prose."""
+    names = [(literal if result.is_taught else str)(result.classes[label]) for label in labels]
+    noun = "" if result.is_taught else f"{result.noun}{'s' * (len(names) > 1)} "
+    return noun + listed(names, 40)

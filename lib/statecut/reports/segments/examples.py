@@ -24,7 +24,7 @@ from statecut.reports.study import Study
 USUAL_FRAME_RATE = 30.0  # at which movements play where no rate is known
 MOST_SHOWN = 36  # behaviours
 CLIPS_EACH = 4
-_FILES = 4
+_FILES = 6
 _CANDIDATES = 20
 _EXCERPTS_EACH = 3
 _SECONDS = 2.0
@@ -74,7 +74,6 @@ def gather_examples(
     chosen = typical_bouts(shown[shown.file.isin(files)], _CANDIDATES)
     chosen["rank"] = chosen.groupby("behaviour").cumcount()
     filmed = chosen[chosen.file.isin(list(videos))].groupby("behaviour").head(CLIPS_EACH).index
-    usual = chosen[chosen["rank"] == 0].set_index("behaviour").eval("end - start")
     stage = _Stage(segmenter.pose_) if segmenter.pose_ else None
     samples, found = [], defaultdict(list)
     for file in files:
@@ -93,7 +92,7 @@ def gather_examples(
             seen = Sighting(file, bout.onset, None)
             if bout.rank < _EXCERPTS_EACH:
                 found["excerpts", bout.behaviour].append(excerpt(features, bout, breaks))
-            if stage and bout.tracked and 2 * (bout.end - bout.start) >= usual[bout.behaviour]:
+            if stage and bout.tracked:
                 found["movements", bout.behaviour].append(seen._replace(content=stage.draw(rows)))
             if video and bout.Index in filmed:
                 if clip := _clip(video, signal, rows[shown_frames(length, rate)], stage):
