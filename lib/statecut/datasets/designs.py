@@ -9,6 +9,7 @@ import pandas as pd
 
 from statecut.datasets.cell_tables import read_cells
 from statecut.datasets.file_names import match_names
+from statecut.datasets.recordings import find_recordings
 
 _HEADINGS = {
     "file": ("file", "filename", "recording", "path", "video", "name"),
@@ -16,6 +17,22 @@ _HEADINGS = {
     "group": ("group", "condition", "treatment", "genotype"),
 }
 _ONE_GROUP = "all"
+
+
+def find_study(data: object, labels: object = None, table: object = None) -> dict[str, Path]:
+    """The recordings by name, without the label files and the table of groups among them.
+
+    Examples
+    --------
+    >>> for name in ("mouse.csv", "groups.csv"):
+    ...     Path(name).touch()
+    >>> list(find_study("*.csv", table="groups.csv"))
+    ['mouse.csv']
+    """
+    others = [*labels] if isinstance(labels, list | tuple) else [labels]
+    if table and not (path := Path(str(table)).expanduser()).is_file():
+        raise FileNotFoundError(f"No table of groups is at {table}, which is {path.absolute()}.")
+    return find_recordings(data, [*others, table])
 
 
 def study_design(
@@ -60,8 +77,6 @@ def _stem(name: str) -> str:
 
 
 def _from_table(names: list[str], path: Path, encoding: str | None) -> pd.DataFrame:
-    if not path.is_file():
-        raise FileNotFoundError(f"No table of groups was found at {path.absolute()}.")
     cells = read_cells(path, encoding=encoding)
     folded = {"".join(filter(str.isalnum, str(name).casefold())): name for name in cells}
     columns = {

@@ -93,7 +93,7 @@ def typical_bouts(bouts: pd.DataFrame, count: int) -> pd.DataFrame:
     ordered = lengths.sort_values(kind="stable")
     by_behaviour = ordered.groupby(bouts.behaviour)
     past_half = by_behaviour.cumsum() >= by_behaviour.transform("sum") / 2
-    usual = ordered.where(past_half).groupby(bouts.behaviour).transform("min")
+    usual = ordered.where(past_half).groupby(bouts.behaviour).transform("min").sort_index()
     missing = bouts.missing if "missing" in bouts else 1 - bouts.tracked / lengths
     misfit = (np.abs(np.log(lengths / usual)) + 3 * missing)[2 * lengths >= usual]
     return bouts.loc[misfit.sort_values(kind="stable").index].groupby("behaviour").head(count)

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from statecut.core.progress import progress
 from statecut.datasets.sequence_files.recording import Recording
+from statecut.dynamics.behaviours.model import BehaviourModel
 from statecut.dynamics.preprocessing.transformer import part_starts
 from statecut.dynamics.scoring import confusion
 from statecut.dynamics.segmenter import RecordingSegmenter
@@ -139,6 +140,19 @@ def teach(segmenter: RecordingSegmenter, teaching: Teaching) -> Taught:
     """
     segmenter = clone(segmenter).set_params(system__n_behaviours="auto")
     return Taught(clone(segmenter).fit(*teaching), _cross_validated(segmenter, teaching))
+
+
+def offer_teaching(
+    segmenter: RecordingSegmenter, study: Study, sample: dict[str, Recording]
+) -> Taught | None:
+    """`teach`, where nobody asked for it: labels that cannot be taught can still score a model."""
+    if not study.has_labels or not isinstance(segmenter.system, BehaviourModel):
+        return None
+    try:
+        return teach(segmenter, labelled_stretches(study, sample))
+    except ValueError as error:
+        warnings.warn(f"No model was taught the known labels. {error}", stacklevel=2)
+        return None
 
 
 def _cross_validated(segmenter: RecordingSegmenter, teaching: Teaching) -> pd.DataFrame | None:

@@ -32,8 +32,13 @@ def behaviours_in_words(result: Segmentation, table: pd.DataFrame) -> str:
     text = (
         f"In {result.duration(result.files.frames.sum())} from "
         f"{counted(len(result.files), 'recording')}, the model finds "
-        f"**{counted(len(table), result.noun)}**, in {counted(len(lengths), 'bout')} of median "
-        f"length {result.duration(lengths.median())}."
+        f"**{counted(len(table), result.noun)}**"
+    )
+    if len(table) == 1:
+        return f"{text}, and so no change."
+    text += (
+        f", in {counted(len(lengths), 'bout')} of median length "
+        f"{result.duration(lengths.median())}."
     )
     if doubtful := int((table.caution != "").sum()):
         text += f" Take {doubtful} of the {result.noun}s with caution."

@@ -37,7 +37,7 @@ def behaviour_table(
 
     elsewhere = (lost.sum() - lost) / (total.sum() - total)
     cautions = {
-        "occurs only once": table.bouts == 1,
+        "occurs only once": (table.bouts == 1) & (len(table) > 1),
         "occurs in one recording only": (table.bouts > 1)
         & (table.recordings == 1)
         & (len(result.files) > 1),
