@@ -3,18 +3,30 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import cv2
 import numpy as np
 from harness import Row, best_seconds, in_new_process
 from hmmlearn.hmm import GaussianHMM
+from scipy import ndimage
 
-from statecut import EmbeddedHMM, LatticeClassifier, LatticeHMM, PixelGaussian, limit_threads
+from statecut import (
+    EmbeddedHMM,
+    LatticeClassifier,
+    LatticeHMM,
+    LatticeTemplate,
+    PixelGaussian,
+    limit_threads,
+)
 from statecut.core.threads import serial_blas
 from statecut.datasets.clutter import paste_on_clutter
 from statecut.datasets.face_protocol import jittered_views
+from statecut.datasets.moved import moved
 from statecut.datasets.orl import orl_faces
 from statecut.lattice.images import Units
 from statecut.lattice.model.gaussians import Features
 from statecut.lattice.model.inference import Alignments, Lattice
+
+Marked = tuple[np.ndarray, np.ndarray]  # an image, and points on it
 
 _SWEEP_FLOP = 1.6e6  # the dense products of one sweep at 64 × 64 pixels and 32 × 32 states
 
@@ -37,6 +49,7 @@ def measure() -> Iterator[Row]:
     yield _sweep(views)
     yield from _public_calls(views)
     yield _one_line()
+    yield from _registration()
     yield from _cores(views)
     for count in (400, 4000):
         seconds, peak = in_new_process(_MANY_IMAGES.format(count=count))
@@ -111,6 +124,74 @@ def _one_line() -> Row:
         "hmmlearn",
         best_seconds(lambda: peer.score(lines.reshape(-1, 1), [64] * len(lines))),
     )
+
+
+def _registration() -> Iterator[Row]:
+    """Points carried between two moved copies of a face, for 20 people whom the template never saw.
+
+    DIS gets the best of its presets, each also down to full resolution, on the very same pairs.
+    """
+    faces, rng = orl_faces()[:, 0], np.random.default_rng(0)
+    template = LatticeTemplate()
+    yield _timed("LatticeTemplate fit", template.fit, faces[:20])
+    yield _timed("LatticeTemplate warp", template.warp, faces[20:])
+    large = ndimage.zoom(np.dstack([faces[20]] * 3), (20, 20, 1), order=1)
+    seconds = best_seconds(lambda: template.warp(large, large.shape[:2]), 2)
+    yield Row("LatticeTemplate warp, full resolution", "2,240 × 1,840, in colour", seconds)
+
+    for light, darkest in (("one light", 1.0), ("a cast shadow on one", 0.2)):
+        pairs = [(_moved_face(own, 1.0, rng), _moved_face(own, darkest, rng)) for own in faces[20:]]
+        error, seconds = _carried(template.transfer, pairs)
+        flows = [
+            partial(_dis_transfer, _dis(preset, fine)) for preset in range(3) for fine in (0, 1)
+        ]
+        peer_error, peer_seconds = min(_carried(flow, pairs) for flow in flows)
+        note = f"misses by {error:.2f} pixels; DIS by {peer_error:.2f}"
+        work, size = f"LatticeTemplate transfer, {light}", "a pair of 112 × 92"
+        yield Row(work, size, seconds, "OpenCV's DIS flow", peer_seconds, note)
+
+
+def _moved_face(face: np.ndarray, darkest: float, rng: np.random.Generator) -> Marked:
+    """Up to 8 pixels, 15% and 10 degrees away, and where a grid over its middle went."""
+    (down, across), scale, degrees = (
+        rng.uniform(-8, 8, 2),
+        rng.uniform(0.85, 1.15),
+        rng.uniform(-10, 10),
+    )
+    beyond = np.arange(face.shape[1]) - rng.uniform(30, 60)
+    shadow = darkest + (1 - darkest) / (1 + np.exp(beyond / 2))
+    image = moved(face * shadow, down, across, scale, degrees).round().astype(np.uint8)
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    grid = 10.0 * (np.indices((5, 5)).reshape(2, -1).T - 2)
+    centre = (np.array(face.shape) - 1) / 2 + [down, across]
+    return image, centre + scale * grid @ [[cos, sin], [-sin, cos]]
+
+
+def _carried(
+    transfer: Callable[..., np.ndarray], pairs: list[tuple[Marked, Marked]]
+) -> tuple[float, float]:
+    """The mean miss in pixels, and the seconds a pair."""
+
+    def misses() -> np.ndarray:
+        return np.array([transfer(here, a, b) - there for (a, here), (b, there) in pairs])
+
+    error = float(np.linalg.norm(misses(), axis=-1).mean())
+    return error, best_seconds(misses, 2, warm_up=False) / len(pairs)
+
+
+def _dis(preset: int, full_resolution: int) -> cv2.DISOpticalFlow:
+    flow = cv2.DISOpticalFlow.create(preset)
+    if full_resolution:
+        flow.setFinestScale(0)
+    return flow
+
+
+def _dis_transfer(
+    flow: cv2.DISOpticalFlow, points: np.ndarray, source: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    field = flow.calc(source, target, None)
+    steps = [ndimage.map_coordinates(field[..., axis], points.T, order=1) for axis in (1, 0)]
+    return points + np.transpose(steps)
 
 
 def _cores(views: np.ndarray) -> Iterator[Row]:
