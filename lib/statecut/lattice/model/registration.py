@@ -24,6 +24,7 @@ _LATTICE_CELLS, _STATES, _VARIANCE, _SWEEPS = 32, 16, 2.0, 4
 _BEND_REACH = 1 / 16  # of the frame: the lattice's uneven stretch is smoothed over this
 _DETAIL = 1 / 64  # of the frame: slower changes of brightness are taken for light
 _CANVAS_SIDES = (128, 256)
+_PAIRED_STAGES = 3
 _NEWTON_STEPS = 12
 
 
@@ -72,8 +73,9 @@ class Registration(NamedTuple):
 
         for stage in stages:
             maps = features(stage.cells)
-            refine = partial(_refined, stage, np.mean(maps, axis=0)[0])
-            fields = map_threads(lambda pair: refine(*pair), list(zip(maps, fields, strict=True)))
+            mean = np.mean(maps, axis=0)
+            steps = map_threads(partial(_step, stage), [(mean, own) for own in maps])
+            fields = list(map(_composed, fields, steps))
             drift = np.mean(fields, axis=0)
             fields = [_composed(own, -drift) for own in fields]
         means = {n: np.mean(features(n), axis=0)[0] for n in sorted({own.cells for own in stages})}
@@ -81,12 +83,28 @@ class Registration(NamedTuple):
 
     def field(self, image: np.ndarray) -> np.ndarray:
         """(1, 2, cells, cells), for a checked photograph."""
+        return self._aligned(image)[1]
+
+    def paired_fields(self, first: np.ndarray, second: np.ndarray) -> Sequence[np.ndarray]:
+        """Their fields, after the last stages have also drawn each halfway towards the other.
+
+        Two images may share detail that the template lacks. Swapping them swaps the results.
+        """
+        canvases, fields = zip(*map_threads(self._aligned, [first, second]), strict=True)
+        for stage in self.stages[-_PAIRED_STAGES:]:
+            maps = [_features(*own, stage.cells) for own in zip(canvases, fields, strict=True)]
+            back, forth = map_threads(partial(_step, stage), [maps[::-1], maps])
+            half = (forth - back) / 4
+            fields = _composed(fields[0], -half), _composed(fields[1], half)
+        return fields
+
+    def _aligned(self, image: np.ndarray) -> tuple[dict[int, np.ndarray], np.ndarray]:
         canvases = _canvases(image, max(self.maps))
         field = _separable_field(self.places, _state_places(self.background, _edges(canvases))[0])
         for stage in self.stages:
-            features = _features(canvases, field, stage.cells)
-            field = _refined(stage, self.maps[stage.cells], features, field)
-        return field
+            maps = self.maps[stage.cells][None], _features(canvases, field, stage.cells)
+            field = _composed(field, _step(stage, maps))
+        return canvases, field
 
     def state(self) -> dict[str, Any]:
         return {
@@ -174,15 +192,11 @@ def _separable_field(template: np.ndarray, image: np.ndarray) -> np.ndarray:
     return field
 
 
-def _refined(
-    stage: Stage, means: np.ndarray, features: np.ndarray, field: np.ndarray
-) -> np.ndarray:
-    """`field`, under which an image has these features, followed by the local warp that is left."""
+def _step(stage: Stage, maps: Sequence[np.ndarray]) -> np.ndarray:
+    """The field that brings the second of two feature maps onto the first."""
     warp = LocalWarp(stage.reach, stage.patch)
-    step = warp.displacements(means[None], features, stage.smoothness) / stage.cells
-    if stage.affine:
-        step = _affine_part(step, means)
-    return _composed(_resampled(field, step.shape[2:]), step)
+    step = warp.displacements(maps[0], maps[1], stage.smoothness) / stage.cells
+    return _affine_part(step, maps[0][0]) if stage.affine else step
 
 
 def _affine_part(field: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -195,7 +209,8 @@ def _affine_part(field: np.ndarray, means: np.ndarray) -> np.ndarray:
 
 
 def _composed(field: np.ndarray, step: np.ndarray) -> np.ndarray:
-    return step + displaced(field, step * step.shape[-1])
+    """`field`, under which an image was seen, followed by a `step` that was found on that view."""
+    return step + displaced(_resampled(field, step.shape[2:]), step * step.shape[-1])
 
 
 def _centres(steps: int) -> np.ndarray:

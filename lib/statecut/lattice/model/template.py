@@ -75,7 +75,9 @@ class LatticeTemplate(Model):
         return self
 
     def transfer(self, points: ArrayLike, source: Any, target: Any) -> np.ndarray:
-        """Carry points from one image to the same places of another, by way of the template.
+        """Carry points from one image to the same places of another.
+
+        Both are aligned with the template, and then with each other.
 
         Parameters
         ----------
@@ -95,8 +97,11 @@ class LatticeTemplate(Model):
             raise ValueError(f"points must be (row, column) pairs, not of shape {given.shape}.")
         if (np.abs(given) > 1e9).any():
             raise ValueError("points must be finite pixel positions, or NaN where unknown.")
-        ends = map_threads(self._locate, [_one(source, "source"), _one(target, "target")])
-        (source_size, source_field), (target_size, target_field) = ends
+        ends = _one(source, "source"), _one(target, "target")
+        source_size, target_size = (
+            (self._picture if own is None else own).shape[:2] for own in ends
+        )
+        source_field, target_field = self._fields(*ends)
         known = ~np.isnan(given).any(axis=-1)
         places = to_template(source_field, (given[known] + 0.5) / source_size)
         carried = np.full(given.shape, np.nan)
@@ -151,11 +156,11 @@ class LatticeTemplate(Model):
     def _keep(self, registration: Registration, picture: np.ndarray) -> None:
         self._registration, self._picture = registration, picture
 
-    def _locate(self, image: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Its size and its field."""
-        if image is None:
-            return np.array(self._picture.shape[:2]), np.zeros((1, 2, 2, 2), np.float32)
-        return np.array(image.shape[:2]), self._registration.field(image)
+    def _fields(self, source: np.ndarray | None, target: np.ndarray | None) -> Sequence[np.ndarray]:
+        if source is not None and target is not None:
+            return self._registration.paired_fields(source, target)
+        still = np.zeros((1, 2, 2, 2), np.float32)
+        return [still if own is None else self._registration.field(own) for own in (source, target)]
 
     def _state(self) -> dict[str, Any]:
         return {"template": self._picture, **self._registration.state()}
