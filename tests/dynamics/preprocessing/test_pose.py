@@ -131,9 +131,11 @@ def test_distance_and_bearing_are_those_of_the_nearest_neighbour():
 
 def test_the_wall_is_measured_only_on_request():
     assert not PoseFeatures().fit_transform(PAIR).filter(like="wall").size
-    wall = PoseFeatures(arena=True).fit_transform(PAIR)["mouse1 head to wall"]
-    nose = PAIR[["mouse1_nose_x", "mouse1_nose_y"]]
-    assert np.sinh(wall).corr(300 - (nose - 360).abs().max(axis=1, skipna=False)) > 0.999
+    corners = PAIR.filter(like="corner")
+    small = PAIR.assign(**(360 + (corners - 360) / 2))
+    wall = PoseFeatures(arena=True).fit_transform(small)["mouse1 head to wall"]
+    inside = 150 - (PAIR[["mouse1_nose_x", "mouse1_nose_y"]] - 360).abs().max(axis=1, skipna=False)
+    assert wall[inside < 30].corr(inside) > 0.99 and (wall[inside > 60] == 2).all()
 
 
 def test_lost_and_false_points_are_mended():

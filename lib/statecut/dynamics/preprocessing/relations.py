@@ -1,6 +1,7 @@
 """How a body stands to its nearest neighbour and to the arena: distances and bearings."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
@@ -9,6 +10,7 @@ from statecut.dynamics.preprocessing.descriptors import heading
 from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, unit
 
 _TOUCHING = 0.3  # body radii, under which a distance's logarithm hardly changes
+_REACH = 2.0  # body radii; farther from a wall, the distance would only tell the place
 _MUTUAL = ["distance", "head to head", "same heading"]
 _DIRECTED = ["head to neighbour", "head to tail", "facing neighbour"]
 
@@ -48,15 +50,12 @@ def arena_features(
         places = np.nanmedian(frames[:: len(frames) // 1000 + 1][:, fixed], axis=0)
     places, head = places[~np.isnan(places).any(axis=1)], track.points[skeleton.front]
     if len(places):
-        features[0] = np.log(lengths(head - places[..., None]).min(axis=0) / track.size + _TOUCHING)
+        features[0] = lengths(head - places[..., None]).min(axis=0)
     if len(features) > 1 and len(places) > 2:
-        try:
+        with suppress(QhullError):  # the points lie on a line
             sides = ConvexHull(places).equations
-        except QhullError:  # the points lie on a line
-            return features
-        features[1] = np.arcsinh(-(sides[:, :2] @ head + sides[:, 2:]).max(axis=0) / track.size)
-    features[:, track.absent] = np.nan
-    return features
+            features[1] = -(sides[:, :2] @ head + sides[:, 2:]).max(axis=0)
+    return np.where(track.absent, np.nan, np.minimum(features / track.size, _REACH))
 
 
 def _to_nearest(
