@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from statecut import HybridSystem, RecordingSegmenter, read_sequence
+from statecut import BehaviourModel, HybridSystem, RecordingSegmenter, read_sequence
 from statecut.datasets.simulated_animals import simulated_animals, write_study
 from statecut.reports import study as study_module
 from statecut.reports.study import Study
@@ -80,15 +80,18 @@ def test_dask_gives_the_local_result_though_a_worker_is_lost(files, tmp_path):
 
     study = Study(files)
     sample = study.sample(1800)
-    segmenter = RecordingSegmenter(HybridSystem(4)).fit([one.signal for one in sample.values()])
+    segmenter = RecordingSegmenter(BehaviourModel(4, systems=HybridSystem(2))).fit(
+        [one.signal for one in sample.values()]
+    )
     local = pd.concat(study.map(partial(usage, segmenter)))
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        LocalCluster(n_workers=2, **options) as cluster,
-        Client(cluster),
-        joblib.parallel_config(backend="dask"),
-    ):
-        assert lengths(Study(files).sample(1800)) == lengths(sample)
-        remote = pd.concat(study.map(partial(usage, segmenter)))
+    with LocalCluster(n_workers=2, **options) as cluster:
+        with Client(cluster), joblib.parallel_config(backend="dask"):
+            assert home not in study.map(lambda name, recording: os.getpid())
+        there = Study(files, scheduler=cluster.scheduler_address)
+        assert all(
+            one.signal.equals(sample[name].signal) for name, one in there.sample(1800).items()
+        )
+        remote = pd.concat(there.map(partial(usage, segmenter)))
     assert (tmp_path / "lost").exists()
     pd.testing.assert_frame_equal(remote, local, check_exact=True)

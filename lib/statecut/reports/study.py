@@ -1,13 +1,14 @@
 """A study's files, read one at a time: a bounded sample to learn from, and a pass over them all."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import SequentialBackend, ThreadingBackend, get_active_backend
 
 from statecut.core.progress import progress
@@ -43,6 +44,8 @@ class Study:
         Annotation files, matched to the recordings by name.
     frame_rate : float, optional
         For annotations in seconds, where the recordings have only frame numbers.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers see the files at the same paths.
     **options
         As for `read_sequence`.
 
@@ -72,6 +75,7 @@ class Study:
         *,
         labels: Any = None,
         frame_rate: float | None = None,
+        scheduler: str | None = None,
         **options: Any,
     ) -> None:
         paths = data if isinstance(data, Mapping) else find_recordings(data, labels)
@@ -83,7 +87,7 @@ class Study:
         self.label_files = {name: Path(path).absolute() for name, path in found.items()}
         self.has_labels = bool(found) or options.get("label") is not None
         self.channels = None if channels is None else list(channels)
-        self.sample_is_whole = False
+        self.scheduler, self.sample_is_whole = scheduler, False
         self._options = options | {"frame_rate": frame_rate}
         self._kept: dict[str, Recording] = {}
 
@@ -130,7 +134,7 @@ class Study:
     ) -> Iterator[Result]:
         """``function(name, recording)`` for every file, in order, with a progress bar.
 
-        It runs on threads, or on the joblib backend that is active, such as Dask's. There each
+        It runs on threads, on the `scheduler`, or on the joblib backend that is active. There each
         worker reads its files itself, and sends back only what `function` returns.
         """
         return self._run(dict.fromkeys(self.paths, function), self._channels(), description)
@@ -154,18 +158,31 @@ class Study:
     def _run(
         self, jobs: Mapping[str, Callable[..., Result]], channels: list[str] | None, doing: str
     ) -> Iterator[Result]:
-        backend = get_active_backend(prefer="threads")[0]
-        is_local = isinstance(backend, ThreadingBackend | SequentialBackend)
-        kept = self._kept if is_local else {}
-        sources = {name: kept.get(name) or self._reader(name, channels) for name in jobs}
-        largest = max(self.paths[name].stat().st_size for name in jobs)
-        workers = min(thread_count(), len(jobs), max(2, int(_BYTES_IN_WORK / (largest + 1))))
-        threads = max(1, thread_count() // workers) if is_local else 1
-        calls = (delayed(_job)(jobs[name], name, sources[name], threads) for name in jobs)
-        parallel = Parallel(
-            workers if is_local else -1, prefer="threads", batch_size=1, return_as="generator"
-        )
-        return iter(progress(parallel(calls), doing, len(jobs)))
+        with ExitStack() as stack:
+            # The backend is this call's alone: the caller's code between results keeps its own.
+            with _on_cluster(self.scheduler, stack) if self.scheduler else nullcontext():
+                backend = get_active_backend(prefer="threads")[0]
+                is_local = isinstance(backend, ThreadingBackend | SequentialBackend)
+                largest = max(self.paths[name].stat().st_size for name in jobs)
+                bearable = max(2, int(_BYTES_IN_WORK / (largest + 1)))
+                workers = min(thread_count(), len(jobs), bearable) if is_local else -1
+                parallel = Parallel(workers, prefer="threads", batch_size=1, return_as="generator")
+            kept, threads = (self._kept, thread_count() // workers) if is_local else ({}, 1)
+            calls = (
+                delayed(_job)(job, name, kept.get(name) or self._reader(name, channels), threads)
+                for name, job in jobs.items()
+            )
+            yield from progress(parallel(calls), doing, len(jobs))
+
+
+def _on_cluster(address: str, stack: ExitStack) -> parallel_config:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError('A `scheduler` needs Dask: pip install ".[dask]"') from None
+    return parallel_config(
+        "dask", client=stack.enter_context(Client(address, set_as_default=False))
+    )
 
 
 def _job(
