@@ -61,13 +61,13 @@ def draw_movements(
     figure, grid = plt.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
     boxes = {label: _box(places) for label, places in movements.items()}
     usual = np.median([reach for _, reach in boxes.values()])
-    own = skeleton.edges[:, 0] < skeleton.n_own
+    own, width = skeleton.edges[:, 0] < skeleton.n_own, 1.8 * _weight(skeleton)
     for ax, (label, places) in zip(grid.flat, movements.items(), strict=False):
         colours = [_colour(label) if mine else _PARTNER for mine in own]
         frames = np.linspace(0, len(places) - 1, _POSES_IN_A_STILL).astype(int)
         for pose, alpha in zip(places[frames], np.geomspace(0.15, 1, len(frames)), strict=True):
             lines = np.stack([pose.real, pose.imag], axis=1)[skeleton.edges]
-            ax.add_collection(LineCollection(list(lines), colors=colours, alpha=alpha, lw=1.8))
+            ax.add_collection(LineCollection(list(lines), colors=colours, alpha=alpha, lw=width))
         heads = places[:, skeleton.fronts]
         ax.plot(heads.real, heads.imag, color=INK, linewidth=0.6)
         ax.scatter(heads[-1].real, heads[-1].imag, 14, INK, zorder=3)
@@ -84,6 +84,11 @@ def _colour(label: int) -> tuple[float, ...]:
     """The behaviour's colour, darkened if a thin line of it would be lost on white."""
     colour = np.array(system_colour(label))
     return tuple(colour * min(1, 0.62 / (colour @ [0.3, 0.6, 0.1])))
+
+
+def _weight(skeleton: Skeleton) -> float:
+    """Of the lines: the more points, the finer."""
+    return float(np.clip(15 / skeleton.n_own, 0.4, 1))
 
 
 def _columns(count: int) -> int:
@@ -123,12 +128,12 @@ def _picture(
     floor = spacing * (np.round(centre / spacing) + steps + 1j * steps[:, None])
     for spot in pixels(floor.ravel()):
         pen.circle(spot, 1.5 * _FINER, "#C8C8C8")
-    pose = so_far[-1]
+    pose, thick = so_far[-1], round(3 * _FINER * _weight(skeleton))
     for edge in skeleton.edges[np.isfinite(pose[skeleton.edges]).all(axis=1)]:
-        pen.line(pixels(pose[edge]), colour if edge[0] < skeleton.n_own else _PARTNER, 3 * _FINER)
+        pen.line(pixels(pose[edge]), colour if edge[0] < skeleton.n_own else _PARTNER, thick)
     for points, fill in ((pose[: skeleton.n_own], colour), (pose[skeleton.n_own :], _PARTNER)):
         for spot in pixels(points):
-            pen.circle(spot, (3 if len(pose) < 40 else 1.5) * _FINER, fill)
+            pen.circle(spot, thick, fill)
     for front in np.compress(np.isfinite(pose[skeleton.fronts]), skeleton.fronts):
         pen.line(pixels(so_far[:, front]), INK, _FINER)
         for spot in pixels(pose[[front]]):

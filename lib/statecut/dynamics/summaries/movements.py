@@ -26,7 +26,8 @@ class BodyView(NamedTuple):
             lasting = (poses.mean(axis=0) ** 2).sum(axis=0) / (
                 (poses**2).sum(axis=1).mean(0) + 1e-300
             )
-            up = int(lasting.argmax())
+            # In a body that never turns all axes last, and the longest is taken.
+            up = int((poses.var(axis=(0, 1)) * (lasting >= 0.9 * lasting.max())).argmax())
             floor = [axis for axis in range(3) if axis != up]
         flat = poses[..., floor] @ [1, 1j]
         flat /= np.linalg.norm(flat, axis=1, keepdims=True) + 1e-300

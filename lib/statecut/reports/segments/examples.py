@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy.spatial.distance import pdist, squareform
 
 from statecut.datasets.videos import read_clip
 from statecut.dynamics.preprocessing.transformer import part_starts
@@ -121,16 +122,17 @@ def _few_files(bouts: pd.DataFrame, files: list[str], videos: Mapping[str, Path]
 
 
 class _Stage:
-    """The body with most points, and the others that move in the same space."""
+    """The body with most points, in the picture's plane if there is a choice, and its partners."""
 
     def __init__(self, pose: Any) -> None:
-        own = sorted(pose.skeletons_.items(), key=lambda item: -item[1].template.size)
+        sizes = {name: body.template.shape for name, body in pose.skeletons_.items()}
+        own = sorted(pose.skeletons_.items(), key=lambda one: (-sizes[one[0]][0], sizes[one[0]][1]))
         self.pose, self.lead = pose, own[0][1]
         space = self.lead.template.shape[1]
         bodies = {name: body for name, body in own if body.template.shape[1] == space}
         firsts = np.cumsum([0, *(len(body.points) for body in bodies.values())])
         placed = list(zip(bodies.values(), firsts.tolist(), strict=False))
-        edges = np.concatenate([body.edges + first for body, first in placed])
+        edges = np.concatenate([_bones(body) + first for body, first in placed])
         fronts = [body.front + first for body, first in placed]
         self.names, self.skeleton = list(bodies), Skeleton(edges, fronts, len(self.lead.points))
         self.view: BodyView | None = None
@@ -145,6 +147,14 @@ class _Stage:
     def draw(self, rows: np.ndarray) -> np.ndarray:
         assert self.view is not None
         return self.view.draw(self.points[rows], self.skeleton.n_own, self.size)
+
+
+def _bones(body: Any) -> np.ndarray:
+    """Its edges, but for those that pass by a point much nearer to both ends: a face has many."""
+    apart = squareform(pdist(body.template))
+    first, second = body.edges.T
+    detours = np.maximum(apart[first], apart[second]).min(axis=1, initial=np.inf)
+    return body.edges[detours > 0.9 * apart[first, second]]
 
 
 def _clip(
