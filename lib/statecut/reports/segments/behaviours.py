@@ -101,7 +101,7 @@ def _show_movements(
     say(
         f"Each skeleton plays a real bout, {speed}: of those of a usual length, the one most like "
         "the others. Points that the tracker lost are filled in. The black dot is the front, "
-        f"and the grey dots are the floor.{partners}"
+        f"and the grey dots stand still.{partners}"
     )
     animation = animate_movements(movements, examples.skeleton, captions, rate)
     (folder / "movements.gif").write_bytes(animation)
