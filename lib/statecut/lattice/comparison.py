@@ -174,7 +174,8 @@ def compare_models(
     >>> compare_models({"Gauss": PixelGaussian()}, {"ORL": splits}).rates["tested"].tolist()
     [18]
     """
-    counts, right, floors, fitted = {}, {}, [], {}
+    counts, right, floors = {}, {}, []
+    fitted: dict[tuple[Any, str], list[Any]] = {}
     for condition, splits in conditions.items():
         labels = np.concatenate([split[3] for split in splits])
         for name, model in models.items():
@@ -194,7 +195,9 @@ def _recognise(model: ImageModel, images: Any, labels: Any, tests: Any) -> tuple
     names, columns = np.unique(labels, return_inverse=True)
     classes = [[images[i] for i in np.flatnonzero(columns == c)] for c in range(len(names))]
     model = clone(model).set_params(variance_floor=choose_variance_floor(model, classes))
-    fitted, scores = zip(*map_jobs(partial(_fit_and_score, model, tests), classes, "classes"), strict=True)
+    fitted, scores = zip(
+        *map_jobs(partial(_fit_and_score, model, tests), classes, "classes"), strict=True
+    )
     return names[np.argmax(scores, axis=0)], list(fitted)
 
 

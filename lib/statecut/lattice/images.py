@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 _FARTHEST = 1e4  # standard deviations; farther still, rounding would swamp the posteriors
+_CODED_MODES = ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB", "RGBX")
 
 
 def check_each_image(images: Any, n_axes: int = 2) -> list[np.ndarray]:
     """Each image as a view of shape (*size, channels), in its own type. Sizes may differ."""
     if isinstance(images, str | bytes) or not np.iterable(images):
         raise TypeError(f"Expected an array or a list of images, not {type(images).__name__}.")
-    checked = [_check_image(np.asarray(image), i, n_axes) for i, image in enumerate(images)]
+    checked = [_check_image(true_colours(image), i, n_axes) for i, image in enumerate(images)]
     if not checked:
         raise ValueError("No images were given.")
     return checked
@@ -27,6 +29,13 @@ def check_images(images: Any, n_axes: int = 2, channels: int | None = None) -> l
             source = "the model was fitted on" if channels else "image 0 has"
             raise ValueError(f"Image {i} has {image.shape[-1]} channels, but {source} {expected}.")
     return checked
+
+
+def true_colours(image: Any) -> np.ndarray:
+    """A Pillow image's own numbers may be places in a palette, or inks."""
+    if isinstance(image, Image.Image) and image.mode in _CODED_MODES:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return np.asarray(image)
 
 
 def _check_image(image: np.ndarray, index: int, n_axes: int) -> np.ndarray:

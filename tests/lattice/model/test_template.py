@@ -119,6 +119,16 @@ def test_size_units_and_colour_leave_the_points_where_they_were(template, pair):
     assert np.abs(carried - expected).mean() < 0.4
 
 
+def test_a_palette_and_inks_are_read_as_their_colours(template):
+    shuffled = np.random.default_rng(0).permutation(256).astype(np.uint8)
+    indexed = Image.fromarray(shuffled[FACES[30]])
+    indexed.putpalette(shuffled.argsort().repeat(3).tolist())
+    for picture in (indexed, indexed.convert("CMYK")):
+        np.testing.assert_allclose(
+            template.warp(picture)[..., 0], template.warp(FACES[30]), atol=0.1
+        )
+
+
 def test_warp_reads_each_pixel_where_transfer_says_at_full_resolution(template):
     large = ndimage.zoom(FACES[25], 5, order=1) + 1e7
     large[::2] += 9  # finer than any canvas

@@ -54,7 +54,7 @@ class Background(NamedTuple):
     ) -> Self:
         """Variational EM from a flat start."""
         chains = [tied_chain(count, 1.0) for count in n_states]
-        check_lengths(chains, maps[:1])
+        check_lengths(chains, [maps[0]])
         first = Gaussians.standard(n_states, maps.shape[-1])
         first = first._replace(covariances=variance * first.covariances)
         batches = [Features.linear(maps[i : i + _BATCH]) for i in range(0, len(maps), _BATCH)]

@@ -183,7 +183,7 @@ class LatticeTemplate(Model):
 
 
 def _is_one_image(images: Any) -> bool:
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     return isinstance(images, Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
 
 
