@@ -161,11 +161,13 @@ class Skeleton:
         self, points: np.ndarray, trust: np.ndarray, size: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The centre and the axes, by regressing the anchors' places on the template's."""
-        weights = trust[self.anchors] + _TINY
+        is_anchor = np.isin(np.arange(len(points)), self.anchors)[:, None]
+        weights = (trust + _TINY) * is_anchor
         weights /= weights.sum(axis=0)
-        anchors, template = points[self.anchors], self.template[self.anchors]
-        mean, usual_mean = np.einsum("pt,pdt->dt", weights, anchors), template.T @ weights
-        moments = np.tensordot(template.T, (anchors - mean) * weights[:, None], 1) / size
+        design = np.vstack([np.ones(len(points)), self.template.T])
+        sums = np.tensordot(design, points * weights[:, None], 1)
+        mean, usual_mean = sums[0], self.template.T @ weights
+        moments = (sums[1:] - usual_mean[:, None] * mean) / size
         axes = _orthonormal(moments)
         return mean - size * np.einsum("at,adt->dt", usual_mean, axes), axes
 
@@ -217,10 +219,10 @@ def _bridged(points: np.ndarray, lost: np.ndarray) -> np.ndarray:
 def _median_of_three(points: np.ndarray) -> np.ndarray:
     """Of each three frames, the place that lies between the others: opposite the longest side."""
     before, after, result = points[..., :-2], points[..., 2:], points.copy()
-    steps, across = lengths(np.diff(points))[:, None], lengths(after - before)[:, None]
-    arriving, leaving = steps[..., :-1], steps[..., 1:]
-    is_off = np.maximum(arriving, leaving) > across
-    np.copyto(result[..., 1:-1], np.where(arriving > leaving, after, before), where=is_off)
+    steps = lengths(np.diff(points))
+    arriving, leaving, across = steps[:, :-1], steps[:, 1:], lengths(after - before)
+    np.copyto(result[..., 1:-1], before, where=(leaving > np.maximum(arriving, across))[:, None])
+    np.copyto(result[..., 1:-1], after, where=(arriving > np.maximum(leaving, across))[:, None])
     return result
 
 
