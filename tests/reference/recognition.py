@@ -37,6 +37,16 @@ def pooled(responses):
     )
 
 
+def divided(features, divisors):
+    result = features.copy()
+    result[..., :16] /= divisors.transpose(0, 2, 3, 1).repeat(8, axis=-1)
+    return result
+
+
+def resampled(plane, shifts):
+    return ndimage.map_coordinates(plane, np.indices(plane.shape) + shifts, order=1, mode="nearest")
+
+
 def scores(vectors, classes, probes, noise, ridge):
     """Cosines under the explicit inverse of the scatter within classes, then ridge regression."""
     means = np.array([vectors[classes == c].mean(axis=0) for c in np.unique(classes)])

@@ -5,8 +5,7 @@ from numbers import Integral
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, TransformerTags
 
 from statecut.core.model import Model
 from statecut.core.threads import map_threads
@@ -63,21 +62,17 @@ def edges_and_ridges(images: np.ndarray, channels: int = 2 * N_EDGES) -> np.ndar
     return np.sqrt(features, out=features)
 
 
-def without_light(grey: np.ndarray, detail: float = 1.0) -> np.ndarray:
+def without_light(grey: np.ndarray, detail: float = 1.0, floor: float = 0.1) -> np.ndarray:
     """Brightness (n, rows, columns) with least 0 and mean 1, as it would look under any light.
 
     As in Tan and Triggs's preprocessing, a low power turns light into a summand, and a high-pass
-    filter of `detail` pixels removes it. Division by the contrast nearby then lifts the shadows.
+    filter of `detail` pixels removes it. Division by the contrast nearby then lifts the shadows,
+    down to a `floor`, which is a share of the mean contrast.
     """
-
-    def blurred(images: np.ndarray, deviation: float) -> np.ndarray:
-        down, across = (blur_matrix(steps, steps, deviation) for steps in images.shape[1:])
-        return down @ images @ across.T
-
     compressed = (grey + np.float32(0.01)) ** np.float32(0.2)
     fine = compressed - blurred(compressed, detail)
     contrast = blurred(np.abs(fine), 1 + detail)
-    return fine / (contrast + 0.1 * contrast.mean(axis=(1, 2), keepdims=True) + np.float32(1e-4))
+    return fine / (contrast + floor * contrast.mean(axis=(1, 2), keepdims=True) + np.float32(1e-4))
 
 
 def mirrored(features: np.ndarray) -> np.ndarray:
@@ -94,8 +89,28 @@ def blur_matrix(steps: int, cells: int, deviation: float) -> np.ndarray:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-class GreyCanvas(TransformerMixin, Model):
-    """Any photographs to one array (images, side, side) of grey levels with least 0 and mean 1."""
+def blurred(planes: np.ndarray, deviation: float, side: int | None = None) -> np.ndarray:
+    """A Gaussian blur of the last two axes, read at `side` places along each if that is given."""
+    down, across = (blur_matrix(steps, side or steps, deviation) for steps in planes.shape[-2:])
+    return down @ planes @ across.T
+
+
+class GreyCanvas(Model):
+    """Any photographs to one array (images, side, side) of grey levels with least 0 and mean 1.
+
+    A stateless scikit-learn transformer. Sizes, units, types and colour may be mixed.
+
+    Parameters
+    ----------
+    side : int
+        Each image is first resized to this many pixels a side. It must be even.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> GreyCanvas(16).transform([np.eye(20), np.ones((9, 30, 3))]).shape
+    (2, 16, 16)
+    """
 
     def __init__(self, side: int = SIDE) -> None:
         self.side = side
@@ -113,24 +128,67 @@ class GreyCanvas(TransformerMixin, Model):
             map_threads(lambda batch: self._convert(to_canvases(batch, side=self.side)), batches)
         )
 
+    def fit_transform(self, images: Any, y: Any = None) -> np.ndarray:
+        """As `transform`. scikit-learn's mixin would try to make a table of the images."""
+        return self.transform(images)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A name for each number of a transformed image, in the order of `ravel`."""
+        count = self.transform([np.zeros((2, 2))]).size
+        return np.array([f"{type(self).__name__.lower()}{k}" for k in range(count)], object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Images are no table, so they stay an array in a pipeline that asks for DataFrames."""
+        return self
+
     def _convert(self, canvases: np.ndarray) -> np.ndarray:
         return canvases[:, 0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
         return tags
 
 
 class LocalFeatures(GreyCanvas):
-    """Any photographs to (images, side / 2, side / 2, 17): edges, ridges and brightness."""
+    """Any photographs to (images, side / 2, side / 2, 17): edges, ridges and brightness.
+
+    Dense, contrast-normalised descriptors in the manner of HOG and SIFT.
+
+    Parameters
+    ----------
+    side : int
+        Each image is first resized to this many pixels a side. It must be even.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> LocalFeatures(16).transform([np.eye(20), np.ones((9, 30, 3))]).shape
+    (2, 8, 8, 17)
+    """
 
     def _convert(self, canvases: np.ndarray) -> np.ndarray:
         return local_features(canvases)
 
 
 class GradientOrientations(GreyCanvas):
-    """Any photographs to (images, side / 2, side / 2, 8): the strength of edges by direction."""
+    """Any photographs to (images, side / 2, side / 2, 8): the strength of edges by direction.
+
+    Histograms of oriented gradients (HOG), one for every 2 × 2 pixels.
+
+    Parameters
+    ----------
+    side : int
+        Each image is first resized to this many pixels a side. It must be even.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> GradientOrientations(16).transform([np.eye(20), np.ones((9, 30, 3))]).shape
+    (2, 8, 8, 8)
+    """
 
     def _convert(self, canvases: np.ndarray) -> np.ndarray:
         return local_features(canvases)[..., :N_EDGES]

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy import ndimage
 
-from reference.recognition import edge_responses, pooled, ridge_responses
+from reference.recognition import divided, edge_responses, pooled, resampled, ridge_responses
 from statecut.kernels.lattice.local_features import divide_groups, pool_responses, resample
 
 
@@ -23,8 +22,7 @@ def test_divide_groups():
     rng = np.random.default_rng(0)
     features = rng.random((2, 3, 3, 17), np.float32)
     divisors = 1 + rng.random((2, 2, 3, 3), np.float32)
-    expected = features.copy()
-    expected[..., :16] /= divisors.transpose(0, 2, 3, 1).repeat(8, axis=-1)
+    expected = divided(features, divisors)
     divide_groups(features, divisors)
     np.testing.assert_allclose(features, expected, rtol=1e-6)
 
@@ -32,9 +30,9 @@ def test_divide_groups():
 def test_resample():
     rng = np.random.default_rng(0)
     planes = rng.random((2, 3, 6, 9), np.float32)
-    places = rng.uniform(-3, 12, (2, 2, 6, 9)).astype(np.float32)
+    shifts = rng.uniform(-7, 7, (2, 2, 6, 9)).astype(np.float32)
     found = np.empty_like(planes)
-    resample(planes, places - np.indices((6, 9), np.float32), found)
+    resample(planes, shifts, found)
     for n, p in np.ndindex(2, 3):
-        expected = ndimage.map_coordinates(planes[n, p], places[n], order=1, mode="nearest")
+        expected = resampled(planes[n, p], shifts[n])
         np.testing.assert_allclose(found[n, p], expected, atol=1e-5)

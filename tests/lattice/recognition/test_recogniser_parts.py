@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.pipeline import make_pipeline
 
 from reference import recognition
@@ -18,7 +19,7 @@ from statecut.lattice.features import GradientOrientations, GreyCanvas, LocalFea
 from statecut.lattice.model.background import Background
 from statecut.lattice.recognition import metric as metrics
 from statecut.lattice.recognition.description import state_means
-from statecut.lattice.recognition.metric import Metric, class_means
+from statecut.lattice.recognition.metric import Metric, Templates, class_means
 
 FACES = orl_faces()
 quick = settings(derandomize=True, deadline=None, max_examples=25)
@@ -68,8 +69,27 @@ def test_the_metric_equals_the_explicit_inverse(count):
     templates = metric.templates(class_means(train, classes))
     vectors, asked = (metric.vectors(own).astype(float) for own in (train, probes))
     expected = recognition.scores(vectors, classes, asked, metrics._NOISE, metrics._RIDGE)
-    np.testing.assert_allclose(metric.scores(probes, templates), expected, atol=1e-3)
-    np.testing.assert_array_equal(metric.best(probes, templates), expected.argmax(axis=1))
+    np.testing.assert_allclose(metric.cosines(probes, templates), expected, atol=1e-3)
+    unscaled = metric.cosines(probes, templates, lengths=False)
+    np.testing.assert_array_equal(unscaled.argmax(axis=1), expected.argmax(axis=1))
+
+
+def test_leaving_a_class_out_equals_the_regression_without_it():
+    vectors, probes = (descriptions(n, n).reshape(n, -1) for n in (6, 2))
+    whole = Templates.of(vectors)
+    found = whole.without(probes @ whole.rows.T, np.array([1, 4]))
+    for row, probe, absent in zip(found, probes, (1, 4), strict=True):
+        expected = Templates.of(np.delete(vectors, absent, axis=0)).rows @ probe
+        np.testing.assert_allclose(row, np.insert(expected, absent, np.nan), atol=1e-4)
+
+
+@pytest.mark.parametrize("transformer", [GreyCanvas(8), LocalFeatures(8)])
+def test_transformers_keep_scikit_learns_contract(transformer):
+    pipeline = make_pipeline(transformer).set_output(transform="pandas")
+    with config_context(transform_output="pandas"):
+        found = pipeline.fit_transform(FACES[0])
+    assert isinstance(found, np.ndarray)
+    assert len(set(pipeline.get_feature_names_out())) == found[0].size
 
 
 def test_the_background_undoes_a_shift_and_grows_margins_in_clutter():

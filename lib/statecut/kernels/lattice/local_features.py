@@ -69,6 +69,8 @@ def pool_responses(padded: np.ndarray, features: np.ndarray, energies: np.ndarra
     """From images (n, 2s + 4, 2s + 4), write the first 16 channels of features (n, s, s, channels).
 
     `energies` (n, 2, s, s) receives the sum of each group of eight. The padding has no response.
+    A cell is Σ b(i) b(j) response(2 × cell + (i, j) - 2), with b = (1, 5, 10, 10, 5, 1) / 32.
+    Twins: `edge_responses`, `ridge_responses` and `pooled` in `reference.recognition`.
     """
     cells = features.shape[1]
     soft = np.empty((2 * cells + 2, 2 * cells + 2), np.float32)
@@ -95,7 +97,10 @@ def pool_responses(padded: np.ndarray, features: np.ndarray, energies: np.ndarra
 
 @kernel
 def divide_groups(features: np.ndarray, divisors: np.ndarray) -> None:
-    """Divide each group of eight channels by its entry of `divisors` (n, 2, s, s)."""
+    """Divide each group of eight channels by its entry of `divisors` (n, 2, s, s).
+
+    Twin: `reference.recognition.divided`.
+    """
     for n in range(len(features)):
         for i in range(features.shape[1]):
             for j in range(features.shape[2]):
@@ -106,7 +111,10 @@ def divide_groups(features: np.ndarray, divisors: np.ndarray) -> None:
 
 @kernel
 def resample(planes: np.ndarray, shifts: np.ndarray, out: np.ndarray) -> None:
-    """Read planes (n, p, rows, columns) `shifts` (n, 2, rows, columns) away: bilinear, clamped."""
+    """Read planes (n, p, rows, columns) `shifts` (n, 2, rows, columns) away: bilinear, clamped.
+
+    out(x) = planes(x + shifts(x)). Twin: `reference.recognition.resampled`.
+    """
     count, depth, rows, columns = planes.shape
     for n in range(count):
         for i in range(rows):

@@ -8,7 +8,17 @@ every side and flattened, so that a displacement is one offset and eight places 
 import numpy as np
 
 from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.simd.lanes import LANES, if_less, load, spread, store
+from statecut.kernels.simd.exponential import exp_of_negative
+from statecut.kernels.simd.lanes import (
+    LANES,
+    if_less,
+    load,
+    load_first,
+    repeat,
+    spread,
+    store,
+    store_first,
+)
 
 SLACK = 4 * LANES
 
@@ -118,18 +128,21 @@ def coupled_means(
     p(d | x) ∝ exp(-volume[d, x] - stiffness × ‖moves[d] - field[:, x]‖²), and
     means[:, x] = Σ p(d | x) moves[d]. Twin: `reference.warp.coupled_means`.
     """
-    energies = np.empty(len(moves), np.float32)
-    for x in range(volume.shape[1]):
-        lowest = np.float32(np.inf)
+    energies = np.empty((len(moves), LANES), np.float32)
+    for x in range(0, volume.shape[1], LANES):
+        count, lowest = volume.shape[1] - x, spread(np.inf)
+        row, column = load_first(field, (0, x), count, 0.0), load_first(field, (1, x), count, 0.0)
         for d in range(len(moves)):
-            down, across = moves[d, 0] - field[0, x], moves[d, 1] - field[1, x]
-            energies[d] = volume[d, x] + stiffness * (down * down + across * across)
-            lowest = min(lowest, energies[d])
-        total = rows = columns = 0.0
+            down, across = repeat(moves, (d, 0)) - row, repeat(moves, (d, 1)) - column
+            cost = load_first(volume, (d, x), count, 0.0)
+            energy = cost + stiffness * (down * down + across * across)
+            store(energies, d, energy)
+            lowest = if_less(energy, lowest, energy, lowest)
+        total = rows = columns = spread(0)
         for d in range(len(moves)):
-            if energies[d] < lowest + 16:  # the rest are lost in rounding
-                weight = np.exp(lowest - energies[d])
-                total += weight
-                rows += weight * moves[d, 0]
-                columns += weight * moves[d, 1]
-        means[0, x], means[1, x] = rows / total, columns / total
+            weight = exp_of_negative(lowest - load(energies, d))
+            total = total + weight
+            rows = rows + weight * repeat(moves, (d, 0))
+            columns = columns + weight * repeat(moves, (d, 1))
+        store_first(means, (0, x), count, rows / total)
+        store_first(means, (1, x), count, columns / total)

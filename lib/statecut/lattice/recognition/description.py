@@ -6,8 +6,9 @@ import numpy as np
 
 from statecut.lattice.canvas import to_canvases
 from statecut.lattice.features import N_EDGES, in_batches, local_features
-from statecut.lattice.model.alignment import Alignment
+from statecut.lattice.model.alignment import MARGIN, Alignment
 from statecut.lattice.model.background import Background
+from statecut.lattice.recognition.locator import FRAME, Locator, cropped
 from statecut.lattice.recognition.perturbation import perturbed
 from statecut.lattice.recognition.pose import Straightener
 
@@ -22,39 +23,40 @@ class Describer(NamedTuple):
     n_copies: int  # perturbed copies of each training image
     seed: int
     straightener: Straightener | None
+    locator: Locator | None
 
-    def describe(self, images: list[np.ndarray]) -> np.ndarray:
+    def canvases(self, images: list[np.ndarray]) -> np.ndarray:
+        canvases = located(images, self.usual_colour is not None, self.locator)
+        if self.usual_colour is not None:  # a grey image says nothing of colour
+            canvases[~canvases[:, 1:].any(axis=(1, 2, 3)), 1:] = self.usual_colour
+        return canvases
+
+    def describe(self, canvases: np.ndarray) -> np.ndarray:
         """(images, *states, channels)."""
-        return self._describe(self._canvases(images))
+        return np.concatenate([self._describe_batch(batch) for batch in in_batches(canvases)])
 
-    def with_copies(self, images: list[np.ndarray], stream: tuple[int, ...]) -> np.ndarray:
+    def with_copies(self, canvases: np.ndarray, stream: tuple[int, ...]) -> np.ndarray:
         """(images, 1 + copies, *states, channels). `stream` picks the random draws."""
-        canvases = self._canvases(images)
         rng = np.random.default_rng([self.seed, *stream])
         copies = perturbed(np.tile(canvases, (self.n_copies, 1, 1, 1)), rng)
-        described = self._describe(np.concatenate([canvases, copies]))
-        return described.reshape(-1, len(images), *described.shape[1:]).swapaxes(0, 1)
+        described = self.describe(np.concatenate([canvases, copies]))
+        return described.reshape(-1, len(canvases), *described.shape[1:]).swapaxes(0, 1)
 
     def class_mean(self, numbered: tuple[int, list[np.ndarray]]) -> np.ndarray:
         """The state means of one class, from its number and its images."""
         number, images = numbered
-        batches = enumerate(in_batches(images))
+        batches = enumerate(map(self.canvases, in_batches(images)))
         sums = (self.with_copies(batch, (i, 1 + number)).sum(axis=(0, 1)) for i, batch in batches)
         return np.asarray(sum(sums)) / (len(images) * (1 + self.n_copies))
 
     def align(self, images: list[np.ndarray]) -> list[Alignment]:
         """The alignment of each image, in its own pixels."""
-        in_cells = _alignments(self.background, local_features(to_canvases(images)))
-        return [_in_pixels(*pair) for pair in zip(in_cells, images, strict=True)]
-
-    def _canvases(self, images: list[np.ndarray]) -> np.ndarray:
-        canvases = to_canvases(images, colour=self.usual_colour is not None)
-        if self.usual_colour is not None:  # a grey image says nothing of colour
-            canvases[~canvases[:, 1:].any(axis=(1, 2, 3)), 1:] = self.usual_colour
-        return canvases
-
-    def _describe(self, canvases: np.ndarray) -> np.ndarray:
-        return np.concatenate([self._describe_batch(batch) for batch in in_batches(canvases)])
+        features = local_features(located(images, False, self.locator))
+        windows = np.broadcast_to(np.eye(2, 3), (len(images), 2, 3))
+        if self.locator is not None:
+            windows = self.locator.windows(to_canvases(images))
+        in_cells = _alignments(self.background, features)
+        return [_in_pixels(*own) for own in zip(in_cells, images, windows, strict=True)]
 
     def _describe_batch(self, canvases: np.ndarray) -> np.ndarray:
         described = state_means(self.background, local_features(canvases))
@@ -62,6 +64,13 @@ class Describer(NamedTuple):
             upright = local_features(self.straightener.upright(canvases, described))
             described = self.straightener.registered(state_means(self.background, upright))
         return _damped(described, self.usual)
+
+
+def located(images: list[np.ndarray], colour: bool, locator: Locator | None) -> np.ndarray:
+    """The canvas of each image's object."""
+    if locator is None:
+        return to_canvases(images, colour)
+    return cropped(to_canvases(images, colour, FRAME), locator.windows(to_canvases(images)))
 
 
 def state_means(background: Background, features: np.ndarray) -> np.ndarray:
@@ -95,12 +104,17 @@ def _damped(descriptions: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return usual + differences
 
 
-def _in_pixels(alignment: Alignment, image: np.ndarray) -> Alignment:
+def _in_pixels(alignment: Alignment, image: np.ndarray, window: np.ndarray) -> Alignment:
+    """What lies outside the window is margin. The window's slant is left out."""
     states, posteriors = [], []
-    for path, posterior, pixels in zip(
-        alignment.states, alignment.posteriors, image.shape[:2], strict=True
+    for axis, (path, posterior) in enumerate(
+        zip(alignment.states, alignment.posteriors, strict=True)
     ):
-        cells = (2 * np.arange(pixels) + 1) * len(path) // (2 * pixels)
-        states.append(path[cells])
-        posteriors.append(posterior[cells])
+        places = (2 * np.arange(image.shape[axis]) + 1) / image.shape[axis] - 1
+        within = (places - window[axis, 2]) / window[axis, axis]
+        cells = np.floor((within + 1) * len(path) / 2 + 1e-9).astype(int)
+        inside = np.abs(within) <= max(1, np.abs(within).min())
+        cells = cells.clip(0, len(path) - 1)
+        states.append(np.where(inside, path[cells], MARGIN))
+        posteriors.append(posterior[cells] * inside[:, None])
     return Alignment(tuple(states), tuple(posteriors), alignment.bound)

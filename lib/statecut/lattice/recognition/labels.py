@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 
 
-def as_list(items: Any, what: str) -> list[Any]:
-    if isinstance(items, str | bytes) or not np.iterable(items):
-        raise TypeError(f"Expected an array or a list of {what}, not {type(items).__name__}.")
-    return list(items)
-
-
 def group_by_label(images: list[Any], labels: Any) -> dict[Any, list[Any]]:
     """Classes come in order of first appearance, so that renaming them changes nothing."""
     if getattr(labels, "shape", ())[1:] == (1,):
         labels = np.ravel(labels)
-    labels = as_list(labels, "labels")
+    if isinstance(labels, str | bytes) or not np.iterable(labels):
+        raise TypeError(f"Expected an array or a list of labels, not {type(labels).__name__}.")
+    labels = list(labels)
     if len(labels) != len(images):
         raise ValueError(f"There are {len(images)} images but {len(labels)} labels.")
     groups: dict[Any, list[Any]] = {}

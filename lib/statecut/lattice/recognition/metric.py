@@ -20,6 +20,43 @@ _LARGEST_COHORT = 1000  # classes that are scored against one another
 _ROWS_AT_ONCE = 256  # of a triangular product, which skips the zeros to their right
 
 
+class Templates(NamedTuple):
+    """A row for each class, whose product with a vector of unit length is the class's score.
+
+    A score starts as the cosine with the class's mean. What other classes explain as well is then
+    taken out, by ridge regression.
+    """
+
+    rows: np.ndarray
+    precisions: list[np.ndarray]  # the regression's inverse matrix, for each cohort of classes
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, duals: np.ndarray | None = None) -> "Templates":
+        """`duals` are the vectors times the metric's precision matrix, if it has one."""
+        duals = vectors if duals is None else duals
+        lengths = _length(vectors, np.vecdot(vectors, duals))
+        rows, precisions = [], []
+        for cohort in np.array_split(np.arange(len(duals)), -(-len(duals) // _LARGEST_COHORT)):
+            units = duals[cohort] / lengths[cohort]
+            cosines = units @ (vectors[cohort] / lengths[cohort]).T
+            cosines[np.diag_indices_from(cosines)] += _RIDGE
+            precisions.append(np.linalg.inv(cosines))
+            rows.append(precisions[-1] @ units)
+        return cls(np.concatenate(rows), precisions)
+
+    def without(self, scores: np.ndarray, absent: np.ndarray | None) -> np.ndarray:
+        """Each row as the regression would give it without its `absent` class, which gets NaN."""
+        scores = scores.astype(float)
+        starts = np.cumsum([0, *map(len, self.precisions)])
+        for row, column in zip(scores, () if absent is None else absent, strict=False):
+            cohort = np.searchsorted(starts, column, side="right") - 1
+            first, stop = starts[cohort : cohort + 2]
+            own = self.precisions[cohort][column - first]
+            row[first:stop] -= own * row[column] / own[column - first]
+            row[column] = np.nan
+        return scores
+
+
 class Metric(NamedTuple):
     """Descriptions become vectors, and the precision of each block of a vector is I - NᵀN."""
 
@@ -59,39 +96,24 @@ class Metric(NamedTuple):
             blocks = [left + right, _ASYMMETRY * (left - right)]
         return [block.reshape(len(block), -1) for block in blocks]
 
-    def templates(self, means: np.ndarray) -> np.ndarray:
-        """A row for each class, whose product with a vector of unit length is the class's score.
-
-        A score starts as the cosine with the class's means. What other classes explain as well is
-        then taken out, by ridge regression.
-        """
+    def templates(self, means: np.ndarray) -> Templates:
         vectors = self.vectors(means)
-        duals = vectors
-        if self.nuisances:
-            blocks = list(zip(np.hsplit(vectors, len(self.nuisances)), self.nuisances, strict=True))
-            duals = vectors - np.hstack(map_threads(lambda b: b[0] @ b[1].T @ b[1], blocks))
-        lengths = _length(vectors, np.vecdot(vectors, duals))
-        vectors, duals = vectors / lengths, duals / lengths
-        cosines = duals @ vectors.T
-        cosines[np.diag_indices_from(cosines)] += _RIDGE
-        return np.linalg.inv(cosines) @ duals
+        if not self.nuisances:
+            return Templates.of(vectors)
+        blocks = list(zip(np.hsplit(vectors, len(self.nuisances)), self.nuisances, strict=True))
+        explained = np.hstack(map_threads(lambda b: b[0] @ b[1].T @ b[1], blocks))
+        return Templates.of(vectors, vectors - explained)
 
-    def all_templates(self, means: np.ndarray) -> np.ndarray:
-        cohorts = np.array_split(means, -(-len(means) // _LARGEST_COHORT))
-        return np.concatenate(map_threads(self.templates, cohorts))
-
-    def scores(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    def cosines(
+        self, descriptions: np.ndarray, templates: Templates, lengths: bool = True
+    ) -> np.ndarray:
+        """Without the descriptions' `lengths`, which are most of the work, each row is scaled."""
         vectors = self.vectors(descriptions)
         squares = np.vecdot(vectors, vectors)
-        for block, nuisance in zip(
-            np.hsplit(vectors, 1 + self.mirror), self.nuisances, strict=False
-        ):
+        blocks = np.hsplit(vectors, 1 + self.mirror) if lengths else []
+        for block, nuisance in zip(blocks, self.nuisances, strict=False):
             squares -= np.square(block @ nuisance.T).sum(axis=1)
-        return vectors @ templates.T / _length(vectors, squares)
-
-    def best(self, descriptions: np.ndarray, templates: np.ndarray) -> np.ndarray:
-        """The argmax of `scores`, without the lengths, which are most of the work."""
-        return (self.vectors(descriptions) @ templates.T).argmax(axis=1)
+        return vectors @ templates.rows.T / _length(vectors, squares)
 
 
 def class_means(descriptions: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,108 @@
+"""One score from three comparisons: through the lattice, rigid, and under the local warp.
+
+Each is test-normalised, as in speaker verification: an image's wrong classes are its cohort, and a
+score counts the standard deviations by which a class stands out from them.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from statecut.lattice.recognition.matching import RigidMatcher, WarpMatcher, fine_ridges
+from statecut.lattice.recognition.metric import Metric, Templates
+
+# The usual spread of wrong classes' scores in a gallery of 25, which counts as some more classes.
+_LATTICE_SPREAD, _RIGID_SPREAD, _WARP_SPREAD, _FUSED_SPREAD = 0.048, 0.037, 0.12, 1.15
+_USUAL_CLASSES, _PRIOR_CLASSES, _MANY_CLASSES = 25, 16, 50
+_DECISIVE = (4.5, 6.5)  # the lattice's best score: from where a second opinion fades, to none
+_RIGID_CHANCE = 6.0  # images that are out of register alike match by chance, up to about here
+
+
+class Weights(NamedTuple):
+    lattice: float
+    rigid: float
+    warp: float
+
+
+PHOTOGRAPHS, DRAWINGS = Weights(1.0, 0.0, 0.0), Weights(0.05, 0.0, 1.0)
+MIXTURES = (
+    PHOTOGRAPHS,
+    DRAWINGS,
+    Weights(1.0, 0.0, 1.0),
+    Weights(0.4, 0.0, 1.0),
+    Weights(1.0, 1.0, 1.0),
+)
+
+
+def standardised(scores: np.ndarray, spread: float, growth: float = 1 / 3) -> np.ndarray:
+    """Each row in standard deviations from the mean of all but its best. NaN is no class.
+
+    Fewer classes explain less of one another, so the usual `spread` grows, by the power `growth`.
+    """
+    count = np.isfinite(scores[0]).sum()
+    spread *= (_USUAL_CLASSES / count) ** growth
+    cohort = np.sort(scores, axis=1)[:, : count - 1]
+    mean = cohort.mean(axis=1, keepdims=True)
+    squares = np.square(cohort - mean).sum(axis=1, keepdims=True)
+    extra = _PRIOR_CLASSES if count < _MANY_CLASSES else 0
+    return (scores - mean) / np.sqrt((squares + extra * spread**2) / (count - 2 + extra) + 1e-12)
+
+
+class Scorer(NamedTuple):
+    """All that is compared with a described image."""
+
+    metric: Metric
+    templates: Templates
+    weights: Weights | None  # None gives the lattice's cosines as they are
+    rigid: RigidMatcher | None
+    warp: WarpMatcher | None
+
+    def scores(
+        self, canvases: np.ndarray, described: np.ndarray, absent: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(images, classes). Each image is scored as if its `absent` class were not enrolled."""
+        if self.weights is None:
+            return self.metric.cosines(described, self.templates).astype(float)
+        return self.mixed([self.weights], canvases, described, absent)[0]
+
+    def mixed(
+        self,
+        mixtures: list[Weights],
+        canvases: np.ndarray,
+        described: np.ndarray,
+        absent: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """(mixtures, images, classes). A comparison is made only where it carries weight."""
+        # With many classes the cohort alone sets the scale, so the costly lengths are not needed.
+        few = len(self.templates.rows) <= _MANY_CLASSES
+        cosines = self.metric.cosines(described, self.templates, lengths=few)
+        lattice = standardised(self.templates.without(cosines, absent), _LATTICE_SPREAD)
+        rigid, warp, unusual = (
+            np.zeros_like(lattice),
+            np.zeros_like(lattice),
+            np.zeros(len(lattice)),
+        )
+        most = Weights(*np.max(mixtures, axis=0))
+        unsure = np.interp(np.nanmax(lattice, axis=1), _DECISIVE, (1, 0))
+
+        if self.rigid is not None:
+            unusual = unsure * self.rigid.unusual_light(canvases)
+            if (rows := (unsure > 0) | (most.rigid > 0)).any():
+                found = self.rigid.scores(fine_ridges(canvases[rows]))
+                found = self.rigid.templates.without(
+                    found, absent if absent is None else absent[rows]
+                )
+                rigid[rows] = standardised(found, _RIGID_SPREAD, 1 / 6)
+        if self.warp is not None and (rows := (unusual > 0) | (most.warp > 0)).any():
+            rank = partial(standardised, spread=_WARP_SPREAD)
+            warp[rows] = self.warp.scores(canvases[rows], lattice[rows], rank)
+
+        beyond_chance = 2 * (rigid - _RIGID_CHANCE).clip(0) * unsure[:, None]
+        # A rigid score's square is its log-likelihood ratio, so a mere guess counts for little.
+        in_shadow = unusual[:, None] * (0.6 * rigid.clip(0) ** 2 + warp - lattice / 2)
+        usual_size = np.hypot(1, 2 * unusual[:, None])
+        photographic = (lattice + beyond_chance + in_shadow) / usual_size
+        totals = np.tensordot(mixtures, [photographic, rigid, warp], 1)
+        totals /= np.linalg.norm(mixtures, axis=1)[:, None, None]
+        return np.array([standardised(total, _FUSED_SPREAD, 0) for total in totals])

@@ -1,0 +1,141 @@
+"""Two ways to compare images that need no lattice in common: rigidly, and under the local warp."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from statecut.lattice.features import (
+    N_EDGES,
+    blur_matrix,
+    blurred,
+    edges_and_ridges,
+    local_features,
+    without_light,
+)
+from statecut.lattice.model.warp import LocalWarp
+from statecut.lattice.recognition.metric import Templates
+from statecut.lattice.recognition.pose import posed
+
+CELLS, PATCHES = 20, 4  # along a side: of a map that is warped, and of an image's shading
+WARP = LocalWarp(reach=2, patch=2, penalty=0.01)
+_ROLLS = (0.0, 0.2, -0.2)  # radians
+_SHORTLIST = 20  # exemplars that a probe is warped onto
+_COHORT, _COHORT_PAIRS = (6, 20), 2000  # other classes' exemplars tell how easily one is matched
+_SOFTNESS = 8  # the power mean over rolls and exemplars: nearly their least cost
+_UNUSUAL_LIGHT = (1.5, 2.5)  # times the training images' spread of shading: not at all, and fully
+
+
+def fine_ridges(canvases: np.ndarray) -> np.ndarray:
+    """(images, length): creases and pores, which look much the same in a shadow."""
+    ridges = edges_and_ridges(without_light(canvases[:, 0]))[..., N_EDGES:]
+    return ridges.reshape(len(canvases), -1)
+
+
+def shading(canvases: np.ndarray) -> np.ndarray:
+    """(images, patches × patches): the log-brightness of large patches, less its mean."""
+    levels = np.log(blurred(canvases[:, 0], 5.0, PATCHES) + 0.05).reshape(len(canvases), -1)
+    return levels - levels.mean(axis=1, keepdims=True)
+
+
+class RigidMatcher(NamedTuple):
+    """Correlation of `fine_ridges` with each class's mean. No light can steer it."""
+
+    means: np.ndarray  # (classes, length)
+    centre: np.ndarray
+    templates: Templates
+    usual_shading: np.ndarray
+    shading_spread: float
+
+    @classmethod
+    def of(cls, means: np.ndarray, usual_shading: np.ndarray, spread: float) -> "RigidMatcher":
+        centre = means.mean(axis=0)
+        return cls(means, centre, Templates.of(means - centre), usual_shading, spread)
+
+    def scores(self, ridges: np.ndarray) -> np.ndarray:
+        vectors = ridges - self.centre
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
+        return vectors @ self.templates.rows.T / lengths
+
+    def unusual_light(self, canvases: np.ndarray) -> np.ndarray:
+        """From 0, for an image that is lit as the training images are, to 1."""
+        distances = np.sqrt(np.square(shading(canvases) - self.usual_shading).mean(axis=1))
+        return np.interp(distances / self.shading_spread, _UNUSUAL_LIGHT, (0, 1))
+
+
+def warp_maps(canvases: np.ndarray, relight: bool) -> np.ndarray:
+    """(images, cells, cells, 16): edges and ridges, pooled again and scaled to unit size."""
+    if relight:
+        squares = np.square(edges_and_ridges(without_light(canvases[:, 0], 3.0, 0.4)))
+    else:
+        squares = np.square(local_features(canvases[:, :1])[..., : 2 * N_EDGES])
+    count, side, _, channels = squares.shape
+    pool = blur_matrix(side, CELLS, 0.9)
+    pooled = pool @ (pool @ squares.reshape(count, side, -1)).reshape(count, CELLS, side, channels)
+    return (pooled / (pooled.mean(axis=(1, 2, 3), keepdims=True) + 1e-9)) ** np.float32(0.35)
+
+
+class WarpMatcher(NamedTuple):
+    """Nearest neighbours among some training images of each class, under the local warp."""
+
+    maps: np.ndarray  # (exemplars, cells, cells, 16)
+    classes: np.ndarray
+    usual_costs: np.ndarray  # each one's, against other classes: a plain shape is near everything
+    relight: bool  # whether the maps are of images without their light
+
+    @classmethod
+    def of(cls, maps: np.ndarray, classes: np.ndarray, relight: bool) -> "WarpMatcher":
+        return cls(maps[:0], classes[:0], np.zeros(0), relight).added(maps, classes)
+
+    def added(self, maps: np.ndarray, classes: np.ndarray) -> "WarpMatcher":
+        maps, classes = np.concatenate([self.maps, maps]), np.concatenate([self.classes, classes])
+        usual = list(self.usual_costs)
+        size = int(np.clip(_COHORT_PAIRS // len(maps), *_COHORT))
+        for new in range(len(usual), len(maps)):
+            others = np.flatnonzero(classes != classes[new])
+            cohort = others[:: -(-len(others) // size)]
+            usual.append(_costs(maps[new, None], maps, cohort[None]).mean())
+        return WarpMatcher(maps, classes, np.array(usual), self.relight)
+
+    def scores(
+        self, canvases: np.ndarray, prior: np.ndarray, rank: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        """(images, classes), from minus the log-cost. `rank` standardises rows of scores.
+
+        The shortlist goes by rigid likeness and the `prior` scores, in which NaN rules a class out.
+        A class that is not on it scores as the worst that is.
+        """
+        rolled = [
+            warp_maps(posed(canvases, np.full((len(canvases), 1), roll)), self.relight)
+            for roll in _ROLLS
+        ]
+        by_class, likeness = self._nearest(rolled[0], prior.shape[1])
+        count = min(_SHORTLIST, np.isfinite(prior[0]).sum())
+        shortlist = np.argsort(-(prior + 2 * rank(likeness)), axis=1)[:, :count]
+        chosen = np.take_along_axis(by_class, shortlist[..., None], axis=1)
+        chosen = chosen.reshape(len(chosen), -1)
+        costs = np.array([_costs(maps, self.maps, chosen) for maps in rolled])
+        costs /= np.sqrt(self.usual_costs[chosen])
+        closeness = (costs**-_SOFTNESS).reshape(len(_ROLLS), *shortlist.shape, -1).mean(axis=(0, 3))
+        listed = rank(np.log(closeness) / _SOFTNESS)
+        scores = np.where(np.isnan(prior), np.nan, listed.min(axis=1, keepdims=True))
+        np.put_along_axis(scores, shortlist, listed, axis=1)
+        return scores
+
+    def _nearest(self, maps: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each class's few exemplars (images, classes, few) by rigid distance, and its likeness."""
+        probes, own = maps.reshape(len(maps), -1), self.maps.reshape(len(self.maps), -1)
+        likeness = probes @ own.T / own.shape[1]
+        order = np.lexsort((-likeness, np.broadcast_to(self.classes, likeness.shape)))
+        counts = np.bincount(self.classes, minlength=n_classes)
+        few = np.arange(np.clip(2 * _SHORTLIST // n_classes, 1, min(3, counts.max())))
+        nearest = order[:, (counts.cumsum() - counts)[:, None] + few % counts[:, None]]
+        return nearest, np.take_along_axis(likeness, nearest[..., 0], axis=1)
+
+
+def _costs(probes: np.ndarray, maps: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Of each probe against its row of `chosen` maps. A stroke that either one lacks is dear."""
+    used, places = np.unique(chosen, return_inverse=True)
+    pairs = np.column_stack([np.arange(len(probes)).repeat(chosen.shape[1]), places.ravel()])
+    each_way = np.square(WARP.costs(probes, maps[used], pairs)).mean(axis=(2, 3), dtype=float)
+    return np.square(each_way).sum(axis=1).reshape(chosen.shape) ** 0.25 + 1e-2
