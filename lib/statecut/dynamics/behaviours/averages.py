@@ -16,7 +16,7 @@ from statecut.kernels.dynamics.symbols import window_means
 
 _FARTHEST = 3.0  # standard deviations
 _SPHERICAL_SHARE = 0.4  # of each state's covariance
-_USUAL_BOUT = 32  # frames
+_USUAL_BOUT = 20  # frames
 _FRAMES_OF_EVIDENCE = 3.2  # what a whole bout counts for
 _STARTS = 32
 _POINTS = 4000  # for k-means

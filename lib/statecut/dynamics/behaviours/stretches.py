@@ -1,9 +1,9 @@
 """The search for long behaviours: cut the blocks into pieces, merge those, and relabel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -23,15 +23,17 @@ _BLOCKS, MOST_BLOCKS = 128, 1024
 _BLOCKS_IN_A_BOUT = 6
 _SHORTEST_FINER_BLOCK = 16
 _LEAST_FINER_GAIN = 1.3
-_LEAST_CONTRAST, _CLEAR_CONTRAST = 0.38, 2.0
+_LEAST_Z = 6.5
+_CLEAR_CONTRAST = 2.0
+_WIDTH_POWER = -0.35  # wider windows overlap more
 _BLOCKS_IN_A_SAMPLE = 64
 _VALUES_WEIGHT = 0.3  # beside the views that ignore the level, which drifts
-_PRIOR_BLOCKS = 4.0
+_PRIOR_BLOCKS = 6.0
 _CAP = 2.0  # on F - 1
 # As shares of the strongest change's gain:
 _FIRST_PENALTY = 0.07
-_LEAST_CUT = 0.12
-_LEAST_MERGE = 0.3
+_LEAST_CUT = 0.22
+_LEAST_MERGE = 0.25
 _SWITCH_PENALTY = 0.2
 
 
@@ -62,6 +64,7 @@ class Blocks:
             seen.mean(axis=1) * (rates + 0.05 * rates.sum(1)[:, None] / used), 1e-9
         )
         weights = np.array([_VALUES_WEIGHT if s.view == VALUES else 1.0 for s in streams])
+        weights *= np.array([max(s.taps << s.octave, 4) for s in streams]) ** _WIDTH_POWER
         scales = ((rates > 0) * np.sqrt(weights[:, None] / used**0.5 / variances)).astype("f4")
         runs -= seen * rates[:, None]
         runs *= scales[:, None]
@@ -101,7 +104,8 @@ def _block_rows(recordings: list[Encoded], length: float) -> list[np.ndarray]:
     return np.split(np.where(seen, rows, -1), ends[:-1])
 
 
-class Segmentation(NamedTuple):
+@dataclass(frozen=True)
+class Segmentation:
     blocks: Blocks
     labels: np.ndarray  # of each block
     pieces: np.ndarray  # each block's piece in a finer cut
@@ -115,7 +119,7 @@ class Segmentation(NamedTuple):
     def n_bouts(self) -> int:
         return len(edges_of(self.labels)) - 1
 
-    @property
+    @cached_property
     def contrast(self) -> float:
         """The F ratio: the mean square between bouts over that within them."""
         sums, edges = self.blocks.sums, edges_of(self.labels)
@@ -126,12 +130,18 @@ class Segmentation(NamedTuple):
         )
         return between.sum() / max(self.n_bouts - 1, 1) * freedom / max(squares, 1e-9)
 
-    @property
+    @cached_property
     def is_significant(self) -> bool:
         """Whether the bouts differ by more than chance, and are not the phases of a cycle."""
-        if self.count == 1 or self.contrast < 1 + _LEAST_CONTRAST / np.sqrt(self.n_bouts):
-            return False
-        return self.is_clear or not is_periodic(self.labels)
+        if self.count == 1 or self.is_clear:
+            return self.count > 1
+        members = memberships(self.labels).astype(np.float32)
+        residuals = self.blocks.gram
+        for _ in range(2):
+            residuals = (residuals - (members.T @ residuals / members.sum(axis=0)[:, None])[self.labels]).T
+        distant = residuals[np.triu_indices(len(residuals), min(4, len(residuals) - 1))]
+        chance = distant.std() / (np.diag(residuals).mean() + 1e-9) / np.sqrt(max(self.n_bouts / 3, 1))
+        return self.contrast - 1 > _LEAST_Z * chance and not is_periodic(self.labels)
 
     @property
     def is_clear(self) -> bool:
@@ -181,13 +191,13 @@ def segment(blocks: Blocks, longest: int | None = None) -> Segmentation:
 
 def with_count(found: Segmentation, wanted: int) -> Segmentation:
     """Merge the behaviours, or else the pieces of a finer cut, down to `wanted`."""
-    blocks, labels, pieces, penalty = found
+    blocks, labels, penalty = found.blocks, found.labels, found.penalty
     if wanted <= found.count:
-        return found._replace(labels=_merged(blocks, labels, wanted))
+        return replace(found, labels=_merged(blocks, labels, wanted))
     pieces = _pieces(_cut(blocks, penalty * _FIRST_PENALTY / _SWITCH_PENALTY, 2 * wanted))
     labels = _merged(blocks, pieces, wanted)
     relabelled = _relabelled(blocks, labels, penalty)
-    return found._replace(
+    return replace(found, 
         labels=relabelled if relabelled.max() == labels.max() else labels, pieces=pieces
     )
 
