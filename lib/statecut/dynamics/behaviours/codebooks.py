@@ -13,6 +13,7 @@ from statecut.kernels.dynamics.symbols import BRANCHES, SHAPE, SLOPES, SYMBOLS, 
 
 _WINDOWS_TO_LEARN = 4000
 _WINDOWS_AT_ONCE = 2048
+_RESOLUTION = 0.35  # deviations of many channels, so that rests in nearly one posture are alike
 _WIDEST = 1024
 _MOST_OCTAVES = 10
 
@@ -47,7 +48,9 @@ class Stream:
         if not len(starts):
             return None
         floor = float(0.05 * np.median(sizes) + 1e-5)
-        tree = kernels.grow_tree(kernels.windows(frames, starts, taps, view, floor)[0])
+        seen = kernels.windows(frames, starts, taps, view, floor)[0]
+        resolution = _RESOLUTION * (1 - 1 / frames.shape[1]) * (view == VALUES)
+        tree = kernels.grow_tree(seen, resolution)
         return cls(octave, taps, view, floor, tree)
 
     def symbols(self, signal: np.ndarray) -> np.ndarray:

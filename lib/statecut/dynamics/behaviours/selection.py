@@ -73,7 +73,8 @@ def _are_behaviours(labels: np.ndarray, found: Segmentation, signal: np.ndarray)
         return True
     if intervals <= _INTERVALS_IN_A_BOUT * found.n_bouts and 0.75 <= count / found.count <= 2:
         return True
-    return not found.is_clear and intervals >= max(_RECURRENT * count, 2 * found.n_bouts)
+    is_doubtful = not found.is_clear and found.n_bouts < _RECURRENT * found.count
+    return is_doubtful and intervals >= max(_RECURRENT * count, 2 * found.n_bouts)
 
 
 def _is_linear(signal: np.ndarray, labels: np.ndarray) -> bool:

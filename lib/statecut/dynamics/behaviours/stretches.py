@@ -27,7 +27,7 @@ _LEAST_Z = 6.5
 _CLEAR_CONTRAST = 2.0
 _WIDTH_POWER = -0.35  # wider windows overlap more
 _BLOCKS_IN_A_SAMPLE = 64
-_VALUES_WEIGHT = 0.3  # beside the views that ignore the level, which drifts
+_VALUES_WEIGHT = 0.15  # for one channel, whose level may be mere drift; twice that for four
 _PRIOR_BLOCKS = 6.0
 _CAP = 2.0  # on F - 1
 # As shares of the strongest change's gain:
@@ -63,7 +63,8 @@ class Blocks:
         variances = np.maximum(
             seen.mean(axis=1) * (rates + 0.05 * rates.sum(1)[:, None] / used), 1e-9
         )
-        weights = np.array([_VALUES_WEIGHT if s.view == VALUES else 1.0 for s in streams])
+        values = _VALUES_WEIGHT * min(codebooks.scaling.n_signals, 4) ** 0.5
+        weights = np.array([values if s.view == VALUES else 1.0 for s in streams])
         weights *= np.array([max(s.taps << s.octave, 4) for s in streams]) ** _WIDTH_POWER
         scales = ((rates > 0) * np.sqrt(weights[:, None] / used**0.5 / variances)).astype("f4")
         runs -= seen * rates[:, None]

@@ -103,8 +103,11 @@ def leaves(seen: np.ndarray, tree: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def grow_tree(seen: np.ndarray) -> np.ndarray:
-    """Lloyd's k-means at the root and then in each branch, from windows spread through time."""
+def grow_tree(seen: np.ndarray, resolution: float) -> np.ndarray:
+    """Lloyd's k-means at the root and then in each branch, from windows spread through time.
+
+    A centre is dropped if its root mean square distance from an earlier one is under `resolution`.
+    """
     length = seen.shape[1]
     tree = np.full((BRANCHES + 1, length, BRANCHES), UNUSED, np.float32)
     branch, members = np.full(len(seen), BRANCHES), np.empty(len(seen), np.int64)
@@ -130,6 +133,13 @@ def grow_tree(seen: np.ndarray) -> np.ndarray:
                 for i in range(length):
                     if sums[1, k, i]:
                         tree[node, i, k] = sums[0, k, i] / sums[1, k, i]
+        for k in range(centres):
+            for earlier in range(k):
+                square = 0.0
+                for i in range(length):
+                    square += (tree[node, i, k] - tree[node, i, earlier]) ** 2
+                for i in range(length if square < length * resolution**2 else 0):
+                    tree[node, i, k] = UNUSED
         for n in members[: size if node == BRANCHES else 0]:
             branch[n] = _nearest(seen, n, tree, node)
     return tree
@@ -163,9 +173,9 @@ def add_scores(symbols: np.ndarray, table: np.ndarray, scores: np.ndarray) -> No
 
 @kernel
 def window_means(frames: np.ndarray, middles: np.ndarray, reaches: np.ndarray) -> np.ndarray:
-    """(middles, reaches, 2 * channels): means of x(t) and of sqrt |x(t) - x(t - 1)| near each middle.
+    """(middles, reaches, 2 * channels): local means of x(t), and of sqrt |x(t) - x(t - 1)|.
 
-    They are over the frames within each reach of it. `middles` must ascend. Where nothing is seen,
+    Each is over the frames within a reach of a middle. `middles` must ascend. Where nothing is seen,
     a mean is that of the next reach, and past the last one it is 0.
     """
     channels = frames.shape[1]
