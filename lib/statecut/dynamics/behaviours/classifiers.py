@@ -136,12 +136,17 @@ class Autoregressions:
         return cls(np.ascontiguousarray(whiteners, np.float32), np.log(diagonals).sum(axis=1))
 
     def scores(self, signal: np.ndarray) -> np.ndarray:
-        steps = _steps(signal)
-        noises = (steps @ whitener for whitener in self.whiteners)
-        scores = (
-            self.log_determinants
-            - np.column_stack([np.einsum("ti,ti->t", e, e) for e in noises]) / 2
+        scores, whiteners = (
+            np.empty((len(signal), len(self.whiteners))),
+            np.hstack(list(self.whiteners)),
         )
+        for start in range(0, len(signal), _ROWS_AT_ONCE):
+            steps = _steps(signal[max(start - _LAGS, 0) : start + _ROWS_AT_ONCE])[
+                min(start, _LAGS) :
+            ]
+            noises = (steps @ whiteners).reshape(len(steps), scores.shape[1], -1)
+            squares = np.einsum("tki,tki->tk", noises, noises)
+            scores[start : start + _ROWS_AT_ONCE] = self.log_determinants - squares / 2
         return np.nan_to_num(np.maximum(scores - scores.max(axis=1, keepdims=True), -_SURPRISE))
 
     @classmethod

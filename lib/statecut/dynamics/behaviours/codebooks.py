@@ -12,7 +12,7 @@ from statecut.kernels.dynamics import symbols as kernels
 from statecut.kernels.dynamics.symbols import BRANCHES, SHAPE, SLOPES, SYMBOLS, VALUES
 
 _WINDOWS_TO_LEARN = 4000
-_WINDOWS_AT_ONCE = 2048
+_VALUES_AT_ONCE = 2**16
 _RESOLUTION = 0.35  # deviations of many channels, so that rests in nearly one posture are alike
 _WIDEST = 1024
 _MOST_OCTAVES = 10
@@ -41,6 +41,10 @@ class Stream:
         lengths = np.array([len(signal) for signal in signals])
         left = np.repeat(lengths.cumsum(), lengths) - np.arange(lengths.sum())
         starts, frames = np.flatnonzero(left >= taps), np.concatenate(signals)
+        lost = np.r_[0, np.isnan(frames).any(axis=1).cumsum()]
+        whole = starts[lost[starts + taps] == lost[starts]]
+        if 2 * len(whole) > len(starts):  # or a lost channel would get symbols of its own
+            starts = whole
         if len(starts) > _WINDOWS_TO_LEARN:
             starts = np.sort(np.random.default_rng(0).choice(starts, _WINDOWS_TO_LEARN, False))
         sizes = kernels.windows(frames, starts, taps, view, 1.0)[1]
@@ -56,8 +60,9 @@ class Stream:
     def symbols(self, signal: np.ndarray) -> np.ndarray:
         """The symbol of the window around each row."""
         symbols, count = np.full(len(signal), -1, np.int16), len(signal) - self.taps + 1
-        for first in range(0, count, _WINDOWS_AT_ONCE):
-            starts = np.arange(first, min(first + _WINDOWS_AT_ONCE, count))
+        step = _VALUES_AT_ONCE // self.tree.shape[1] + 1
+        for first in range(0, count, step):
+            starts = np.arange(first, min(first + step, count))
             seen, sizes = kernels.windows(signal, starts, self.taps, self.view, self.floor)
             middle = symbols[first + (self.taps - 1) // 2 :][: len(starts)]
             np.copyto(middle, kernels.leaves(seen, self.tree), where=sizes >= 0)
@@ -73,7 +78,7 @@ class Codebooks:
 
     @classmethod
     def fit(cls, arrays: list[np.ndarray]) -> Self:
-        scaling = Scaling.fit(arrays)
+        scaling = Scaling.fit(arrays, quieten_noise=True)
         taps = 16 if scaling.n_signals < 3 else 8 if scaling.n_signals < 9 else 4
         widest = min(_WIDEST, sum(map(len, arrays)) // 12)
         widths = [2**power for power in range(2, widest.bit_length())]

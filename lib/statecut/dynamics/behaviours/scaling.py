@@ -12,6 +12,7 @@ _FARTHEST = 6.0  # standard deviations
 _FRAMES_TO_MEASURE = 20_000
 _ROWS_AT_ONCE = 2048
 _EXCERPTS = 64
+_QUIETEST, _STRUCTURED = 0.25, 0.4
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,19 @@ class Scaling:
     components: np.ndarray | None  # (channels, signals)
 
     @classmethod
-    def fit(cls, arrays: list[np.ndarray]) -> Self:
+    def fit(cls, arrays: list[np.ndarray], quieten_noise: bool = False) -> Self:
+        """`quieten_noise` shrinks the channels that are steady white noise, beside the others."""
         total = sum(map(len, arrays))
         picks = np.random.default_rng(0).random(total) * total < _FRAMES_TO_MEASURE
         parts = np.split(picks, np.cumsum([len(array) for array in arrays[:-1]], dtype=int))
         sample = np.concatenate([array[own] for array, own in zip(arrays, parts, strict=True)])
         centre, scale = np.array([_centre_and_scale(column) for column in sample.T]).T
         plain = cls(centre, scale, None)
+        if quieten_noise and len(centre) > 1:
+            signal = plain(np.concatenate(excerpts(arrays, _FRAMES_TO_MEASURE)))
+            loudness = _QUIETEST + (1 - _QUIETEST) * _structure(signal)
+            scale = scale * loudness.max() / loudness
+            plain = cls(centre, scale, None)
         if len(centre) <= _MOST_SIGNALS:
             return plain
         standard = np.nan_to_num(plain(sample))
@@ -63,6 +70,17 @@ class Scaling:
         share = 1 - lost.mean(axis=1, keepdims=True, dtype=np.float32)
         standard[lost] = 0
         return standard @ self.components.astype(np.float32) / np.where(share > 0, share, np.nan)
+
+
+def _structure(signal: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how far each channel, or its size, is correlated with its recent past."""
+    values = np.nan_to_num(signal)
+    both = np.hstack([values, np.nan_to_num(np.abs(signal) - np.abs(values).mean(axis=0))])
+    products = np.array(
+        [np.einsum("tc,tc->c", both[lag:], both[: -lag or None]) for lag in range(9)]
+    )
+    sizes = np.sqrt(((products[1:] / (products[0] + 1e-9)) ** 2).sum(axis=0))
+    return (sizes.reshape(2, -1).max(axis=0) / _STRUCTURED).clip(max=1)
 
 
 def _centre_and_scale(column: np.ndarray) -> tuple[float, float]:

@@ -43,7 +43,8 @@ def find_behaviours(
     recordings = [codebooks.encode(own) for own in arrays]
     found = find_stretches(codebooks, recordings, wanted, timescale)
     is_open = basis == "auto" and (not wanted or below.template.n_systems in ("auto", wanted))
-    if is_open and _may_be_systems(found, np.concatenate([own.signal for own in recordings])):
+    signal = np.concatenate([own.signal for own in recordings])
+    if is_open and _may_be_systems(found, signal, codebooks.scaling.components is not None):
         labels = np.concatenate(below.labels())
         are_brief = timescale and 4 * len(labels) < timescale * len(edges_of(labels))
         if not are_brief and _are_behaviours(labels, found, sample):
@@ -53,11 +54,11 @@ def find_behaviours(
     return shapes_of(found, codebooks, recordings)
 
 
-def _may_be_systems(found: Segmentation, signal: np.ndarray) -> bool:
+def _may_be_systems(found: Segmentation, signal: np.ndarray, is_wide: bool) -> bool:
     """A quick look, which often saves fitting them."""
     if found.is_clear:
         rows = np.concatenate(found.blocks.rows)
-        return _is_linear(signal[rows >= 0], found.labels[rows[rows >= 0]])
+        return not is_wide and _is_linear(signal[rows >= 0], found.pieces[rows[rows >= 0]])
     return periodicity(signal) < _STEADY_RHYTHM
 
 
@@ -66,12 +67,18 @@ def _are_behaviours(labels: np.ndarray, found: Segmentation, signal: np.ndarray)
     count, intervals = len(np.unique(labels)), len(edges_of(labels)) - 1
     if count == 1 or is_periodic(labels) or predictability(labels) > _PREDICTABLE:
         return False
-    oscillates = intervals > _MANY_INTERVALS and autocorrelation(signal).min() < _OSCILLATING
-    if oscillates and not _is_linear(signal, labels):
+    is_linear = _is_linear(signal, labels)
+    if (
+        not is_linear
+        and intervals > _MANY_INTERVALS
+        and autocorrelation(signal).min() < _OSCILLATING
+    ):
         return False
     if not found.is_significant:
         return True
-    if intervals <= _INTERVALS_IN_A_BOUT * found.n_bouts and 0.75 <= count / found.count <= 2:
+    is_exact = is_linear and found.is_clear
+    bouts, ratio = max(found.n_bouts, is_exact * found.pieces.max()), count / found.count
+    if intervals <= _INTERVALS_IN_A_BOUT * bouts and 0.75 <= ratio <= (np.inf if is_exact else 2):
         return True
     is_doubtful = not found.is_clear and found.n_bouts < _RECURRENT * found.count
     return is_doubtful and intervals >= max(_RECURRENT * count, 2 * found.n_bouts)
@@ -83,12 +90,13 @@ def _is_linear(signal: np.ndarray, labels: np.ndarray) -> bool:
     past, present = np.c_[signal[:-1], np.ones(len(labels))], signal[1:]
     complete = ~np.isnan(past).any(axis=1) & ~np.isnan(present).any(axis=1)
     residuals, used = np.zeros(present.shape), 0
-    for label in np.unique(labels[complete]):
+    for label in np.flatnonzero(np.bincount(labels[complete])):
         rows = complete & (labels == label)
         if rows.sum() > 2 * past.shape[1]:
-            own = present[rows] - past[rows] @ np.linalg.lstsq(past[rows], present[rows])[0]
+            x, y = past[rows], present[rows]
+            own = y - x @ np.linalg.solve(x.T @ x + 1e-6 * np.eye(x.shape[1]), x.T @ y)
             residuals[rows], used = own / (own.std(axis=0) + 1e-5), used + rows.sum()
     if not used:
-        return True
+        return False
     excess = 2 * (autocorrelation(residuals)[1 : _LAGS_TO_CHECK + 1] ** 2).sum()
     return bool(excess < _WHITE + 4 * _LAGS_TO_CHECK / used)

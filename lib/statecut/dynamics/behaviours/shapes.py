@@ -19,7 +19,7 @@ from statecut.dynamics.behaviours.merging import nested_levels, ward_merges
 from statecut.dynamics.behaviours.stretches import Segmentation
 from statecut.kernels.dynamics.symbols import SYMBOLS
 
-_FEWEST_TO_TRIM = 6  # blocks in a bout, for those at its ends to be left out of the profile
+_FEWEST_TO_TRIM = 4  # blocks in a bout, for those at its ends to be left out of the profile
 _MOST_HALVINGS = 6
 _FRAMES_TO_CHECK = 2**17
 

@@ -25,6 +25,7 @@ _SHORTEST_FINER_BLOCK = 16
 _LEAST_FINER_GAIN = 1.3
 _LEAST_Z = 6.5
 _CLEAR_CONTRAST = 2.0
+_PHASES_CONTRAST = 1.4  # a phase varies within itself nearly as much as it differs from the next
 _WIDTH_POWER = -0.35  # wider windows overlap more
 _BLOCKS_IN_A_SAMPLE = 64
 _VALUES_WEIGHT = 0.15  # for one channel, whose level may be mere drift; twice that for four
@@ -136,13 +137,18 @@ class Segmentation:
         """Whether the bouts differ by more than chance, and are not the phases of a cycle."""
         if self.count == 1 or self.is_clear:
             return self.count > 1
+        is_cycle = self.contrast < _PHASES_CONTRAST and is_periodic(self.labels)
         members = memberships(self.labels).astype(np.float32)
         residuals = self.blocks.gram
         for _ in range(2):
-            residuals = (residuals - (members.T @ residuals / members.sum(axis=0)[:, None])[self.labels]).T
+            residuals = (
+                residuals - (members.T @ residuals / members.sum(axis=0)[:, None])[self.labels]
+            ).T
         distant = residuals[np.triu_indices(len(residuals), min(4, len(residuals) - 1))]
-        chance = distant.std() / (np.diag(residuals).mean() + 1e-9) / np.sqrt(max(self.n_bouts / 3, 1))
-        return self.contrast - 1 > _LEAST_Z * chance and not is_periodic(self.labels)
+        chance = (
+            distant.std() / (np.diag(residuals).mean() + 1e-9) / np.sqrt(max(self.n_bouts / 3, 1))
+        )
+        return self.contrast - 1 > _LEAST_Z * chance and not is_cycle
 
     @property
     def is_clear(self) -> bool:
@@ -198,8 +204,8 @@ def with_count(found: Segmentation, wanted: int) -> Segmentation:
     pieces = _pieces(_cut(blocks, penalty * _FIRST_PENALTY / _SWITCH_PENALTY, 2 * wanted))
     labels = _merged(blocks, pieces, wanted)
     relabelled = _relabelled(blocks, labels, penalty)
-    return replace(found, 
-        labels=relabelled if relabelled.max() == labels.max() else labels, pieces=pieces
+    return replace(
+        found, labels=relabelled if relabelled.max() == labels.max() else labels, pieces=pieces
     )
 
 

@@ -5,15 +5,21 @@ leaf that it reaches in a tree of two levels, by going to the nearest centre at 
 value takes no part in any mean or distance. Plain twins: tests/reference/behaviours.py.
 """
 
+from typing import Any
+
 import numpy as np
 
 from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.simd.lanes import (
     LANES,
+    if_less,
     larger,
     largest_of,
     load,
+    load_first,
     spread,
+    store_first,
+    sum_of,
     trailing_zeros,
     where_less,
 )
@@ -40,50 +46,53 @@ def halved(frames: np.ndarray) -> np.ndarray:
     return half
 
 
+@inlined
+def _if_seen(values: Any, then: Any) -> Any:
+    return if_less(values, np.inf, then, 0.0)
+
+
 @kernel
 def windows(frames: np.ndarray, starts: np.ndarray, taps: int, view: int, floor: float) -> tuple:
     """The window at each start, and its size s: the root mean square of its SHAPE or SLOPES.
 
     Those two views are divided by s + floor. With under a quarter of the values seen, s is NaN.
     """
-    channels, flat = np.uintp(frames.shape[1]), frames.reshape(-1)
-    length = np.uintp((taps - (view == SLOPES)) * frames.shape[1])
+    channels, flat = frames.shape[1], frames.reshape(-1)
+    length = (taps - (view == SLOPES)) * channels
     seen, sizes = np.empty((len(starts), length), np.float32), np.empty(len(starts), np.float32)
-    zero, one = np.float32(0), np.float32(1)
+    means = np.zeros((len(starts), length if view == SHAPE else 0), np.float32)
+    for n in range(len(starts) if view == SHAPE else 0):
+        for c in range(0, channels, LANES):
+            total = count = spread(0.0)
+            for i in range(starts[n] * channels + c, (starts[n] + taps) * channels, channels):
+                values = load_first(flat, i, channels - c, 0.0)
+                total, count = total + _if_seen(values, values), count + _if_seen(values, 1.0)
+            for i in range(c, length, channels):
+                store_first(means, (n, i), channels - c, total / count)
     for n in range(len(starts)):
-        first = np.uintp(starts[n]) * channels
-        if view == SLOPES:
-            for i in range(length):
-                seen[n, i] = flat[first + i + channels] - flat[first + i]
-        else:
-            for i in range(length):
-                seen[n, i] = flat[first + i]
-        for c in range(channels if view == SHAPE else np.uintp(0)):
-            total = count = zero
-            for tap in range(np.uintp(taps)):
-                value = flat[first + tap * channels + c]
-                total += value if value == value else zero
-                count += one if value == value else zero
-            mean = total / count
-            for tap in range(np.uintp(taps)):
-                seen[n, tap * channels + c] -= mean
-        total = count = zero
-        for i in range(length):
-            value = seen[n, i]
-            total += value * value if value == value else zero
-            count += one if value == value else zero
-        sizes[n] = np.sqrt(total / count) if 4 * count >= length else np.nan
-        gain = one if view == VALUES else one / (sizes[n] + np.float32(floor))
-        for i in range(length):
-            seen[n, i] *= gain
+        first, total, count = starts[n] * channels, spread(0.0), spread(0.0)
+        for i in range(0, length, LANES):
+            values = load_first(flat, first + i, length - i, np.nan)
+            if view == SLOPES:
+                values = load_first(flat, first + i + channels, length - i, 0.0) - values
+            elif view == SHAPE:
+                values = values - load_first(means, (n, i), length - i, 0.0)
+            store_first(seen, (n, i), length - i, values)
+            total, count = total + _if_seen(values, values * values), count + _if_seen(values, 1.0)
+        is_seen = 4 * sum_of(count) >= length
+        sizes[n] = np.sqrt(sum_of(total) / sum_of(count)) if is_seen else np.nan
+    for n in range(len(starts) if view != VALUES else 0):
+        gain = 1 / (sizes[n] + floor)
+        for i in range(0, length, LANES):
+            store_first(seen, (n, i), length - i, load_first(seen, (n, i), length - i, 0.0) * gain)
     return seen, sizes
 
 
 @inlined
 def _nearest(seen: np.ndarray, n: int, tree: np.ndarray, node: int) -> int:
     low = high = spread(0.0)
-    for i in range(seen.shape[1]):
-        value = seen[n, i]
+    for i in range(np.uintp(seen.shape[1])):
+        value = seen[np.uintp(n), i]
         if value == value:
             a, b = load(tree, (node, i, 0)) - value, load(tree, (node, i, LANES)) - value
             low, high = low - a * a, high - b * b
