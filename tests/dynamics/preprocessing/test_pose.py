@@ -125,8 +125,10 @@ def test_distance_and_bearing_are_those_of_the_nearest_neighbour():
     points = np.concatenate([body + np.array(at) for at in ([0, 0], [10, 0], [10, 4])])
     tracks = table(points + np.arange(100.0)[:, None, None], names)
     features = PoseFeatures().fit_transform(tracks).iloc[50]
-    assert_allclose(np.exp(features.filter(like="distance")) - 0.3, [10, 4, 4], atol=1e-6)
-    assert_allclose(features.filter(like="facing"), [1, 0, 0], atol=1e-6)
+    assert_allclose(
+        1 / (np.exp(-features.filter(like="distance")) - 1 / 3), [10.3, 4.3, 4.3], atol=1e-6
+    )
+    assert_allclose(features.filter(like="facing"), [9 / 109, 0, 0], atol=1e-6)
 
 
 def test_the_wall_is_measured_only_on_request():

@@ -10,6 +10,7 @@ from statecut.dynamics.preprocessing.descriptors import heading
 from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, unit
 
 _TOUCHING = 0.3  # body radii, under which a distance's logarithm hardly changes
+_NEAR = 3.0  # body radii, past which a neighbour's distance and bearing count less and less
 _REACH = 2.0  # body radii; farther from a wall, the distance would only tell the place
 _MUTUAL = ["distance", "head to head", "same heading"]
 _DIRECTED = ["head to neighbour", "head to tail", "facing neighbour"]
@@ -71,11 +72,11 @@ def _to_nearest(
         if len(rows := np.flatnonzero(nearest == other)):
             reach = lengths(track.points[..., rows] - head[:, rows])
             front, back = reach[[skeleton.front, skeleton.back]]
-            distances = np.array([apart[other, rows], front, reach.min(axis=0), back])
-            features[[[0], [1], [3], [4]], rows] = np.log(
-                2 * distances / (own.size + track.size) + _TOUCHING
-            )
-            towards = unit(track.centre[:, rows] - own.centre[:, rows])
-            features[2, rows] = (headings[other][:, rows] * forward[:, rows]).sum(axis=0)
-            features[5, rows] = (towards * forward[:, rows]).sum(axis=0)
+            radii = np.array([apart[other, rows], front, reach.min(axis=0), back])
+            radii /= (own.size + track.size) / 2
+            centres, heads, closest, tail = -np.log(1 / (radii + _TOUCHING) + 1 / _NEAR)
+            directions = headings[other][:, rows], unit((track.centre - own.centre)[:, rows])
+            cosines = (np.array(directions) * forward[:, rows]).sum(axis=1)
+            alike, facing = cosines / (1 + (radii[0] / _NEAR) ** 2)
+            features[:, rows] = centres, heads, alike, closest, tail, facing
     return features

@@ -72,7 +72,7 @@ class Skeleton:
         template = _mean_shape(shapes)
         size = float(np.sqrt((template**2).sum(axis=1).mean()))
         if size == 0:  # a lone point has no size, so a share of its range stands in
-            return cls(names, channels, anchors, template, 0.05 * float(np.nanstd(shapes)) or 1.0)
+            return cls(names, channels, anchors, template, 0.1 * float(np.nanstd(shapes)) or 1.0)
         axes = np.linalg.eigh(np.cov(template[anchors].T))[1].T[::-1].copy()
         axes[-1] *= np.linalg.det(axes)
         skeleton = cls(names, channels, anchors, template @ axes.T / size, size)
