@@ -35,7 +35,8 @@ def test_a_table_as_people_type_it(tmp_path):
 
 def test_a_listed_file_that_is_not_there_is_named(tmp_path):
     with pytest.warns(UserWarning, match="not among the data: .*m3"):
-        assert len(from_table(tmp_path, "file,group\nm2,x\nm3,y\n")) == 1
+        design = from_table(tmp_path, "file,group\nm2,x\nm3,y\n")
+    assert design.animal.tolist() == ["b/m2"] and "different animal" in design.attrs["assumed"]
 
 
 @pytest.mark.parametrize(

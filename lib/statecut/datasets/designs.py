@@ -49,6 +49,10 @@ def study_design(
         animal control/m1. Folders of one animal each are no groups.
     encoding : the table's, if it is neither Unicode nor Western European.
 
+    Returns
+    -------
+    The table. Where it was not told the animals, `attrs["assumed"]` says what it took for them.
+
     Examples
     --------
     >>> study_design(["sham/1.csv", "sham/2.csv", "drug/1.csv", "drug/2.csv"]).group.tolist()
@@ -69,6 +73,8 @@ def _from_folders(names: list[str]) -> pd.DataFrame:
     in_folders = all(len(own) > 1 for own in parts)
     if not in_folders or design.groupby("group").animal.nunique().max() < 2:
         design = design.assign(animal=list(map(_stem, names)), group=_ONE_GROUP)
+    each = "file" if design.animal.is_unique else "folder or file within it"
+    design.attrs["assumed"] = f"Each folder is taken for a group, and each {each} for an animal."
     return design
 
 
@@ -91,7 +97,10 @@ def _from_table(names: list[str], path: Path, encoding: str | None) -> pd.DataFr
     if (twice := rows.file.duplicated()).any():
         raise ValueError(f"{path} lists {rows.file[twice].iloc[0]} twice, in different ways.")
     for role in rows.columns.intersection(["animal", "group"]):
-        for _, spellings in rows[role].groupby(rows[role].str.casefold().str.split().str.join("")):
+        bare = (
+            rows[role].str.normalize("NFKC").str.casefold().str.replace(r"\s|\.$", "", regex=True)
+        )
+        for _, spellings in rows[role].groupby(bare):
             if spellings.nunique() > 1:
                 raise ValueError(f"{path} spells one {role} in two ways: {sorted(set(spellings))}.")
 
@@ -108,8 +117,9 @@ def _from_table(names: list[str], path: Path, encoding: str | None) -> pd.DataFr
     design = rows.merge(pd.DataFrame({"file": matches, "name": matches.index})).query("group != ''")
     if design.empty:
         raise ValueError(f"{path} gives no recording a group.")
-    if "animal" not in design:
+    if "animal" not in design or (design.animal == "").all():
         design["animal"] = design.name.map(_stem)
+        design.attrs["assumed"] = "Each file is taken for a different animal."
     elif (unnamed := design.animal == "").any():
         raise ValueError(f"{path} gives no animal for {design.file[unnamed].iloc[0]}.")
     return design.assign(file=design.name)[list(_HEADINGS)].reset_index(drop=True)

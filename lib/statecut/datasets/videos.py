@@ -28,7 +28,8 @@ def find_videos(videos: object, recordings: Iterable[str]) -> dict[str, Path]:
     ['mouse1DLC_resnet50.h5']
     """
     _video_library()  # so that its lack is told before the fit, and not after
-    paths, names = {}, list(recordings)
+    names = list(recordings)
+    paths: dict[str, Path] = {}
     for item in videos if isinstance(videos, list | tuple) else [videos]:
         place = Path(str(item)).expanduser()
         inside = (

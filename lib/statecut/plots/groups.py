@@ -71,7 +71,7 @@ def plot_groups(
         ax.hlines(mean.row + shift, mean.low, mean.high, colour, linewidth=1.6)
         marker, label = _MARKERS[number % len(_MARKERS)], f" {name} (n = {own.animal.nunique()})"
         ax.plot(mean["mean"], mean.row + shift, marker, color=colour, mec="white", label=label)
-    for row in np.flatnonzero(tests.p_adjusted <= 0.05):
+    for row in np.flatnonzero(tests.p_adjusted <= 0.05).tolist():
         ax.axhspan(row - 0.5, row + 0.5, color="#FFF3C4", zorder=0, linewidth=0)
         text = f" p = {tests.p_adjusted.iloc[row]:.2g}"
         ax.text(1, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize=9)

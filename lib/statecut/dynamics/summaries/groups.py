@@ -168,7 +168,8 @@ def _scores(values: np.ndarray) -> np.ndarray:
     """Each column's standardised values plus its standardised ranks. They know of no groups."""
     table = pd.DataFrame(values).round(12)
     table = table.where(np.broadcast_to(table.max() > table.min(), table.shape))
-    return sum((own - own.mean()) / own.std() for own in (table, table.rank())).to_numpy()
+    by_value, by_rank = ((own - own.mean()) / own.std() for own in (table, table.rank()))
+    return (by_value + by_rank).to_numpy()
 
 
 def _numbered(table: pd.DataFrame, columns: list[str]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The report's sections on what each behaviour is, and when it happens."""
 
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -111,12 +112,9 @@ def _show_movements(
     figure = draw_movements(movements, examples.skeleton, timed)
     figure.savefig(folder / "movements.svg", metadata={"Date": None})
     show(figure, f"Five poses from a typical bout of each {result.noun}, one over another.")
-    rows = [
-        (result.classes[label], picture, seen.file, seen.time)
-        for picture, own in (("skeleton", examples.movements), ("clip", examples.clips))
-        for label, sightings in own.items()
-        for seen in (sightings if picture == "clip" else [sightings])
-    ]
+    shown = [(label, "skeleton", seen) for label, seen in examples.movements.items()]
+    shown += [(label, "clip", seen) for label, own in examples.clips.items() for seen in own]
+    rows = [(result.classes[label], kind, seen.file, seen.time) for label, kind, seen in shown]
     table = pd.DataFrame(rows, columns=[result.noun, "picture", "file", "onset"])
     write_csv(table, folder / "examples.csv")
 
@@ -142,10 +140,10 @@ def show_timelines(result: Segmentation, examples: Examples) -> None:
     best = examples.contrasts.groupby("column").effect.max().nlargest(_MOST_CHANNELS)
     features, codes = features.iloc[:, sorted(best.index)], result.classes.get_indexer(found.label)
     own = result.bouts[result.bouts.file == file]
-    windows = {short_names(result.files.index, 70)[0]: None}
+    windows: dict[str, Any] = {short_names(result.files.index, 70)[0]: None}
     if len(own) > 2 * _BOUTS_CLOSER:
         end = int(own.end.iloc[_BOUTS_CLOSER - 1])
-        windows[f"Its first {_BOUTS_CLOSER} bouts, closer"] = (0, end)  # type: ignore[assignment]
+        windows[f"Its first {_BOUTS_CLOSER} bouts, closer"] = (0, end)
     for title, window in windows.items():
         _, ax = plt.subplots(figsize=(9, 1.9 + 0.22 * len(best)), layout="constrained")
         options = {"window": window, "frame_rate": result.frame_rate, "names": result.names}

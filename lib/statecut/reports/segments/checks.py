@@ -14,7 +14,7 @@ from statecut.core.progress import progress
 from statecut.datasets.sequence_files.recording import Recording
 from statecut.dynamics.behaviours.model import BehaviourModel
 from statecut.dynamics.preprocessing.transformer import part_starts
-from statecut.dynamics.scoring import confusion
+from statecut.dynamics.scoring import confusion, label_scores
 from statecut.dynamics.segmenter import RecordingSegmenter
 from statecut.dynamics.summaries.bouts import bout_table
 from statecut.reports.study import Study
@@ -131,6 +131,12 @@ class Taught(NamedTuple):
     model: RecordingSegmenter
     confusion: pd.DataFrame | None  # None if no label has two bouts
 
+    @property
+    def mean_f1(self) -> float | None:
+        if self.confusion is None:
+            return None
+        return float(label_scores(self.confusion, named=True).F1.mean())
+
 
 def teach(segmenter: RecordingSegmenter, teaching: Teaching) -> Taught:
     """Teach a copy of the segmenter, and score that by cross-validation over whole bouts.
@@ -164,11 +170,11 @@ def _cross_validated(segmenter: RecordingSegmenter, teaching: Teaching) -> pd.Da
     fold_of = np.repeat(folds.to_numpy(), bouts.end - bouts.start)
     if not (scored := fold_of >= 0).any():
         return None
-    guessed = np.full(len(known), None)
+    unknown, guessed = np.full((2, len(known)), None)
     for fold in progress(np.unique(fold_of[scored]).tolist(), "scoring the taught model"):
         held = fold_of == fold
         model = clone(segmenter).fit(
-            teaching.signals, np.split(np.where(held, None, known), bounds)
+            teaching.signals, np.split(np.where(held, unknown, known), bounds)
         )
         guessed[held] = np.concatenate(model.predict(teaching.signals))[held]
     return confusion(known[scored], guessed[scored])

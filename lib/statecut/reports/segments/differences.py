@@ -53,6 +53,11 @@ def groups_in_words(result: Segmentation, groups: Groups) -> str:
     """The comparison's finding, or nothing if there was none to make."""
     if groups.comparison is None:
         return ""
+    return f"{_verdict(result, groups)} {groups.design.attrs.get('assumed', '')}".strip()
+
+
+def _verdict(result: Segmentation, groups: Groups) -> str:
+    assert groups.comparison is not None
     if groups.comparison.least_p > LEVEL:
         return (
             "**There are too few animals to tell whether the groups differ**: however they "
@@ -105,15 +110,15 @@ def show_groups(result: Segmentation, groups: Groups) -> None:
         "missing": by_group.missing.mean().map("{:.1%}".format),
     }
     show_table(pd.DataFrame(who))
-    if design.animal.is_unique:
+    if assumed := groups.design.attrs.get("assumed"):
         say(
-            "Each recording is taken for a different animal. If an animal has several, say so "
-            "in a `groups` table of file, animal and group, or the p values will be too small."
+            f"{assumed} If that is wrong, give a `groups` table of file, animal and group: "
+            "counting one animal several times makes the p values too small."
         )
     if outside := result.files.index.difference(design.file).tolist():
         say(f"In no group, and not compared: {listed(list(map(literal, outside)), 10)}.")
     say(
-        f"{groups_in_words(result, groups)} The tests shuffle whole animals between the groups"
+        f"{_verdict(result, groups)} The tests shuffle whole animals between the groups"
         + ", and compare an animal that is in several with itself" * comparison.paired
         + f". Each p is adjusted for all {len(comparison.tests):,} tests, so that of studies with "
         "no true difference, at most 1 in 20 reports any."

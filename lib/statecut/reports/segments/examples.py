@@ -76,7 +76,8 @@ def gather_examples(
     chosen["rank"] = chosen.groupby("behaviour").cumcount()
     filmed = chosen[chosen.file.isin(list(videos))].groupby("behaviour").head(CLIPS_EACH).index
     stage = _Stage(segmenter.pose_) if segmenter.pose_ else None
-    samples, found = [], defaultdict(list)
+    samples = []
+    found: dict[tuple[str, int], list[Any]] = defaultdict(list)
     for file in files:
         signal, bouts = study.read(file).signal, result.bouts[result.bouts.file == file]
         features, breaks = segmenter.features(signal), part_starts(signal)

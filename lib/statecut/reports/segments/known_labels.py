@@ -24,7 +24,7 @@ def labels_in_words(result: Segmentation, taught: Taught | None) -> str:
         each = label_scores(taught.confusion, named=True)
         sentences.append(
             f"Taught the labels, a model names {_accuracy(each):.0%} of the frames of unseen bouts "
-            f"rightly, with a mean F1 of {each.F1.mean():.2f}."
+            f"rightly, with a mean F1 of {taught.mean_f1:.2f}."
         )
     return " ".join(sentences)
 

@@ -70,7 +70,9 @@ def show_fit(result: Segmentation, signals: list[pd.DataFrame], score: float | N
             f"{', '.join(map(str, model.candidates_))}. For a finer or a coarser cut, set "
             f"`n_{result.noun}s` or `timescale`."
         )
-    if score is not None:
+    if score is not None and result.is_taught:
+        say(f"The *held-out score* is the mean F1 on unseen bouts, {score:.2f}.")
+    elif score is not None:
         say(
             f"The *held-out score* is {score:.2f} bits: what two refits, each to its own half of "
             "the frames, say alike about a frame, less what they say differently. It rises with "
