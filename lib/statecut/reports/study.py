@@ -145,7 +145,7 @@ class Study:
         return self.channels
 
     def _sampled_names(self) -> list[str]:
-        size = np.mean([path.stat().st_size for path in self.paths.values()])
+        size = sum(path.stat().st_size for path in self.paths.values()) / len(self.paths)
         count = max(_SAMPLED_FILES, int(_SAMPLED_BYTES / max(size, 1)))
         others = [name for name in self.paths if name not in self.label_files]
         chosen = _spread(list(self.label_files), count)
