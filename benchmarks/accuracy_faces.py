@@ -6,12 +6,11 @@ The default's settings were chosen on other seeds than these.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import harder_faces
 import numpy as np
-import pandas as pd
 from opencv_peers import OpenCV
 
 from statecut import LatticeClassifier, LatticeHMM, PixelGaussian
@@ -71,9 +70,9 @@ def conditions(seeds: range) -> Iterator[tuple[str, list[Split]]]:
     )
 
 
-def print_errors(seeds: range) -> None:
+def print_errors(cases: Iterable[tuple[str, list[Split]]]) -> None:
     print("| images | training images a class | tests | default | best peer | which |")
-    for name, splits in conditions(seeds):
+    for name, splits in cases:
         rates = recognition_rates(RECOGNISERS, {name: splits}).loc[name]
         errors = 1 - rates["rate"]
         peer = errors.drop(OURS).idxmin()
@@ -87,20 +86,22 @@ def print_errors(seeds: range) -> None:
         print("|", " | ".join(cells), "|", flush=True)
 
 
-def trust(n_train: int, seed: int) -> dict[str, float]:
-    """With 30 people enrolled and 10 strangers, at jitter 1."""
-    people = np.random.default_rng(seed).permutation(orl_faces())
-    split = split_of(people[:30], n_train, 1, seed)
-    strangers = np.concatenate(jittered_views(people[30:], 1, seed))
-    classifier = LatticeClassifier().fit(*split[:2])
-    known, unknown = map(classifier.class_scores, (split.test_images, strangers))
-    return {
-        "calibration error": calibration_error(classifier.predict_proba(split[2]), split[3]),
-        "equal error, claims": equal_error_rate(known[np.arange(len(known)), split[3]], unknown),
-        "equal error, best score": equal_error_rate(known.max(axis=1), unknown.max(axis=1)),
-        "enrolled, rejected": np.mean(known.max(axis=1) < classifier.threshold_),
-        "strangers, accepted": np.mean(unknown.max(axis=1) >= classifier.threshold_),
-    }
+def print_trust(cases: Iterable[tuple[str, list[Split]]]) -> None:
+    """A test image of a class that training lacks is a stranger. The splits are pooled."""
+    print("| images | each | strangers admitted | enrolled turned away | equal error | ECE |")
+    for name, splits in cases:
+        margins, strangers, errors = [], [], []
+        for images, labels, probes, truth in splits:
+            classifier = LatticeClassifier().fit(images, labels)
+            margins += list(classifier.class_scores(probes).max(axis=1) - classifier.threshold_)
+            strangers += list(~(known := np.isin(truth, labels)))
+            errors.append(calibration_error(classifier.predict_proba(probes[known]), truth[known]))
+        others, own = (
+            np.compress(strangers, margins),
+            np.compress(np.logical_not(strangers), margins),
+        )
+        shares = np.mean(others >= 0), np.mean(own < 0), equal_error_rate(own, others)
+        print("|", name, *(f"| {share:.1%}" for share in shares), f"| {np.mean(errors):.3f} |")
 
 
 def print_detection(seed: int) -> None:
@@ -133,8 +134,6 @@ def print_volumes(seeds: range) -> None:
 
 if __name__ == "__main__":
     first = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    print_errors(range(first, first + 5))
-    means = {n: pd.DataFrame(trust(n, first + i) for i in range(10)).mean() for n in (1, 3, 5)}
-    print(pd.DataFrame(means).rename_axis(columns="training images").round(3))
+    print_errors(conditions(range(first, first + 5)))
     print_detection(first)
     print_volumes(range(first, first + 5))

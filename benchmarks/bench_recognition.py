@@ -54,6 +54,8 @@ def _beside_opencv(split: Split) -> Iterator[Row]:
         yield Row(f"LatticeClassifier.{call.__name__}", size, best_seconds(partial(call, probes)))
     seconds = best_seconds(lambda: copy(ours).enrol(probes[:3], [100] * 3))
     yield Row("LatticeClassifier.enrol", "3 images, 100 subjects", seconds)
+    seconds = best_seconds(lambda: copy(ours).remove(0), 1, warm_up=False)
+    yield Row("LatticeClassifier.remove", "100 subjects × 7", seconds, note="it trains again")
     yield Row(
         "LocalFeatures", "300 images", best_seconds(partial(LocalFeatures().transform, probes))
     )

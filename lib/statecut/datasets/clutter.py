@@ -27,6 +27,12 @@ def paste_on_clutter(
     "photographs" are crops of scikit-learn's two sample photographs.
 
     Returns the frames, and the boxes as (images, 2 axes, start and stop).
+
+    Examples
+    --------
+    >>> frames, boxes = paste_on_clutter([np.eye(8)], frame=(32, 32), random_state=0)
+    >>> frames.shape, boxes.shape
+    ((1, 32, 32), (1, 2, 2))
     """
     if kind not in CLUTTER_KINDS:
         raise ValueError(f"kind must be one of {CLUTTER_KINDS}, not {kind!r}.")
@@ -47,7 +53,13 @@ def paste_on_clutter(
 
 
 def box_overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    """Intersection over union of boxes shaped (..., axes, start and stop)."""
+    """Intersection over union of boxes shaped (..., axes, start and stop).
+
+    Examples
+    --------
+    >>> float(box_overlap([[0, 2], [0, 2]], [[0, 2], [0, 4]]))
+    0.5
+    """
     a, b = np.asarray(first), np.asarray(second)
     shared = np.minimum(a[..., 1], b[..., 1]) - np.maximum(a[..., 0], b[..., 0])
     intersection = shared.clip(0).prod(axis=-1)

@@ -16,7 +16,15 @@ class Photographs(NamedTuple):
 
 
 def read_photographs(path: object, longest_side: int | None, *, unlabelled: bool) -> Photographs:
-    """A folder of class folders. With `unlabelled`, also images outside those, or one file."""
+    """A folder of class folders. With `unlabelled`, also images outside those, or one file.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> Image.new("L", (8, 8)).save("blank.png")
+    >>> read_photographs("blank.png", None, unlabelled=True).files
+    ['blank.png']
+    """
     root = Path(str(path)).expanduser()
     if unlabelled and root.is_file():
         root, paths, labels = root.parent, [root], np.array([""])
@@ -29,15 +37,23 @@ def read_photographs(path: object, longest_side: int | None, *, unlabelled: bool
 
 
 def example_photographs() -> tuple[Photographs, Photographs]:
-    """Three photographs of each of 20 ORL subjects to learn from, and two more to recognise."""
+    """Three photographs of each of 20 ORL subjects to learn from, and two more to recognise.
+
+    Five more subjects are only among those to recognise, as strangers.
+
+    Examples
+    --------
+    >>> [len(own.images) for own in example_photographs()]
+    [60, 50]
+    """
     faces = orl_faces()
 
-    def chosen(shots: range) -> Photographs:
-        pairs = [(subject, shot) for subject in range(20) for shot in shots]
+    def chosen(subjects: int, shots: range) -> Photographs:
+        pairs = [(subject, shot) for subject in range(subjects) for shot in shots]
         return Photographs(
             [faces[pair] for pair in pairs],
             np.array([f"s{subject + 1:02}" for subject, _ in pairs]),
             [f"s{subject + 1:02}/{shot + 1}.pgm" for subject, shot in pairs],
         )
 
-    return chosen(range(3)), chosen(range(3, 5))
+    return chosen(20, range(3)), chosen(25, range(3, 5))

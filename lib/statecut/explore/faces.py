@@ -1,4 +1,4 @@
-"""Move a face, or heat its lattice, and see the alignment and the ranking follow (paper B)."""
+"""Move a face, or heat its lattice, and see the alignment and the ranking follow."""
 
 from typing import Any
 
@@ -12,11 +12,15 @@ from statecut.datasets.orl import orl_faces
 from statecut.explore.explorer import Explorer, caption, new_figure, slider
 from statecut.lattice.baselines.pixel_gaussian import PixelGaussian
 from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
+from statecut.lattice.features import GradientOrientations
 from statecut.lattice.model.hmm import LatticeHMM
+from statecut.lattice.model.warp import LocalWarp, displaced
 from statecut.lattice.recognition.classifier import LatticeClassifier
 from statecut.lattice.recognition.labels import group_by_label
 from statecut.plots.lattices import plot_alignment, plot_image, plot_means, plot_posterior
-from statecut.plots.style import ACCENT, MUTED, PALETTE, plain
+from statecut.plots.names import short_names
+from statecut.plots.style import ACCENT, MUTED, PALETTE
+from statecut.plots.warps import plot_warp
 
 _MOST_TRAINING_IMAGES = 9
 _RANKS_SHOWN = 5
@@ -26,9 +30,15 @@ _LONGEST_NAME = 14
 def explore_faces(images: Any = None, labels: Any = None, most_people: int = 10) -> Explorer:
     """The paper's lattice HMM and its rigid Gaussian, each ranking people for one moved face.
 
+    It also shows the local warp, which takes out some of what the lattice of Kurata et al. leaves.
+
     `images` and `labels` are as `read_images` gives them; by default, the ORL faces. The first
     `most_people` with two images or more are enrolled, and each one's last image is held out. The
     controls are `person`, `temperature`, `across`, `down`, `scale` and `rotation`.
+
+    Examples
+    --------
+    >>> explorer = explore_faces(most_people=2).set(rotation=15)
     """
     people = _people(images, labels, check_count("most_people", most_people, 2))
     names = [str(label) for label in people]
@@ -50,10 +60,11 @@ def explore_faces(images: Any = None, labels: Any = None, most_people: int = 10)
     }
     figure = new_figure(
         4.9,
-        *[(0.1 + 2.05 * k, 2.65, 1.9, 1.9) for k in range(3)],
-        *[(6.85, 2.95, 2.05, 1.6), (1.2, 0.5, 3.1, 1.45), (5.7, 0.5, 3.1, 1.45)],
+        *[(0.1 + 2.25 * k, 2.55, 2.0, 2.0) for k in (0, 1, 3)],
+        *[(0.7, 0.5, 1.7, 1.45), (3.5, 0.5, 2.0, 1.45), (6.7, 0.5, 2.1, 1.45)],
+        (4.6, 2.55, 2.0, 2.0),
     )
-    face, warped, means, posterior, elastic_ranks, rigid_ranks = figure.axes
+    face, warped, means, posterior, elastic_ranks, rigid_ranks, finer = figure.axes
 
     def draw(person: str, temperature: float, **movement: float) -> None:
         true = names.index(person)
@@ -62,8 +73,13 @@ def explore_faces(images: Any = None, labels: Any = None, most_people: int = 10)
         own, model = alignments[true], lattices[true]
         plot_alignment(image, own, face)
         caption(face, "A new face, and its lattice")
-        plot_image(own.average(image[..., None], model.means_[..., None]), warped)
-        caption(warped, "Averaged into the states")
+        averaged = own.average(image[..., None], model.means_[..., None])[..., 0]
+        edges = GradientOrientations().transform([model.means_, averaged])
+        field = LocalWarp().displacements(edges[:1], edges[1:])
+        plot_warp(averaged, field[0], warped)
+        caption(warped, "Its states, and the warp")
+        plot_image(displaced(averaged[None, None], field)[0, 0], finer)
+        caption(finer, "After the local warp")
         plot_means(model, means)
         caption(means, "That person's state means")
         plot_posterior(own, 1, posterior).locator_params(nbins=3)
@@ -96,7 +112,7 @@ def _plot_ranking(ax: Axes, model: str, scores: np.ndarray, names: list[str], pe
     colour = ACCENT if rank else PALETTE[2]
     leads = (scores[shown] - np.median(scores)) / SIDE**2
     ax.barh(range(len(shown)), leads, color=[colour if k == person else MUTED for k in shown])
-    ax.set_yticks(range(len(shown)), [plain(names[k][:_LONGEST_NAME]) for k in shown], size=9)
-    ax.set(ylim=(len(shown) - 0.5, -0.5), xlabel="lead over the median (nats a pixel)")
+    ax.set_yticks(range(len(shown)), short_names([names[k] for k in shown], _LONGEST_NAME), size=9)
+    ax.set(ylim=(len(shown) - 0.5, -0.5), xlabel="lead (nats a pixel)")
     ax.locator_params(axis="x", nbins=4)
-    caption(ax, f"{model}: " + (f"wrong; the true one ranks {rank + 1}" if rank else "right"))
+    caption(ax, f"{model}: " + (f"wrong (rank {rank + 1})" if rank else "right"))

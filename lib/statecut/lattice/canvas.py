@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from statecut.lattice.images import check_each_image, same_size_batches
+from statecut.lattice.images import check_each_image, same_size_batches, true_colours
 
 SIDE = 64
 _VALUES_AT_ONCE = 2**16
@@ -25,16 +25,10 @@ def as_images(images: Any, flat: bool = True) -> list[Any]:
         images = [images]
     if isinstance(images, str | bytes) or not np.iterable(images):
         raise TypeError(f"Expected an array or a list of images, not {type(images).__name__}.")
-    listed = [_from_pillow(own) if isinstance(own, Image.Image) else own for own in images]
+    listed = [true_colours(own) if isinstance(own, Image.Image) else own for own in images]
     if not listed:
         raise ValueError("No images were given.")
     return listed
-
-
-def _from_pillow(image: Image.Image) -> np.ndarray:
-    if image.mode in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB", "RGBX"):
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    return np.asarray(image)
 
 
 def check_photographs(images: Any) -> list[np.ndarray]:

@@ -15,18 +15,33 @@ from statecut.core.tables import without_mathematics
 _MOST_IMAGES = 32
 _SIDE = 104
 _ROW_STYLE = "display: flex; flex-wrap: wrap; gap: 10px; margin: 1em 0; font: 12px sans-serif"
-_CELL_STYLE = f"width: {_SIDE}px; text-align: center; white-space: pre-line; overflow: hidden"
+_CELL_STYLE = (
+    f"width: {_SIDE + 16}px; text-align: center; white-space: pre-line; overflow-wrap: anywhere"
+)
+_MARK = "outline: 3px solid #d55e00"
 
 
-def show_photographs(images: Any, chosen: Iterable[int], captions: Any) -> None:
-    """The first few `chosen` of `read_images`' images. `captions` is indexed like `images`."""
-    chosen = list(chosen)
+def show_photographs(
+    images: Any, chosen: Iterable[int], captions: Any, marked: Iterable[int] = ()
+) -> None:
+    """A contact sheet of the first few `chosen` images, and of all that are `marked`, in a frame.
+
+    `images` are as `read_images` gives them, and `captions` is indexed like them. None is cut.
+
+    Examples
+    --------
+    >>> show_photographs([np.eye(8)], [0], ["a diagonal"])
+    <IPython.core.display.HTML object>
+    """
+    chosen, marked = list(chosen), set(marked)
+    shown = [own for place, own in enumerate(chosen) if place < _MOST_IMAGES or own in marked]
     cells = [
-        f'<img alt="" src="{_thumbnail(images[index])}">\n{escape(str(captions[index]))}'
-        for index in chosen[:_MOST_IMAGES]
+        f'<img alt="{escape(str(captions[own]))}" style="{_MARK * (own in marked)}" '
+        f'src="{_thumbnail(images[own])}">\n{escape(str(captions[own]))}'
+        for own in shown
     ]
-    if len(chosen) > _MOST_IMAGES:
-        cells.append(f"and {len(chosen) - _MOST_IMAGES:,} more")
+    if len(chosen) > len(shown):
+        cells.append(f"and {len(chosen) - len(shown):,} more")
     row = "".join(f'<div style="{_CELL_STYLE}">{cell}</div>' for cell in cells)
     display(HTML(without_mathematics(f'<div style="{_ROW_STYLE}">{row}</div>')))
 

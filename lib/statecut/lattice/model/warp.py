@@ -156,6 +156,12 @@ def displaced(planes: np.ndarray, fields: np.ndarray) -> np.ndarray:
     """Planes (n, p, rows, columns) read at x + field, for fields (n, 2, rows, columns): bilinear.
 
     With the field of `LocalWarp.displacements`, this brings the target onto the source.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> displaced(np.array([[[[0, 2], [0, 2]]]]), np.full((1, 2, 2, 2), 0.5)).tolist()
+    [[[[1.0, 2.0], [1.0, 2.0]]]]
     """
     if planes.ndim != 4 or fields.shape != (len(planes), 2, *planes.shape[2:]):
         raise ValueError(f"Fields of shape {fields.shape} do not fit planes of {planes.shape}.")

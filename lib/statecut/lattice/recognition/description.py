@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statecut.lattice.canvas import to_canvases
+from statecut.lattice.canvas import reduced, to_canvases
 from statecut.lattice.features import N_EDGES, in_batches, local_features
 from statecut.lattice.model.alignment import MARGIN, Alignment
 from statecut.lattice.model.background import Background
@@ -67,7 +67,8 @@ class Describer(NamedTuple):
 
 
 def located(images: list[np.ndarray], colour: bool, locator: Locator | None) -> np.ndarray:
-    """The canvas of each image's object."""
+    """The canvas of each image's object. A large one is reduced first, as training's were."""
+    images = [reduced(own, FRAME) if max(own.shape[:2]) > FRAME else own for own in images]
     if locator is None:
         return to_canvases(images, colour)
     return cropped(to_canvases(images, colour, FRAME), locator.windows(to_canvases(images)))

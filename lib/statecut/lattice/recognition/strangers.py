@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-_PRIOR_CLASSES = 15
-_USUAL_SCALE = 0.5
-_UNSEEN = 1.1  # strangers vary a little more than the classes that training has fitted
+_PRIOR_CLASSES = 40
+_SCALE, _SCALE_OF_DRAWINGS = 0.5, 0.9  # many a character has a near twin
+_FARTHEST = 4  # scales above the median: one pair of look-alikes must not shut everybody out
+_UNSEEN = 1.15  # strangers vary a little more than the classes that training has fitted
 _SCALE_OF_DEVIATION = np.sqrt(6) / np.pi
 
 
@@ -24,21 +25,22 @@ class Strangers(NamedTuple):
     examples: np.ndarray = np.zeros(0)
 
     @classmethod
-    def usual(cls, n_classes: int) -> "Strangers":
+    def usual(cls, n_classes: int, drawings: bool = False) -> "Strangers":
         """For standardised scores, before any is seen."""
-        return cls(1.15 * float(ndtri(1 - 1 / (n_classes + 3))) + 0.2, _USUAL_SCALE)
+        return cls(
+            1.15 * float(ndtri(1 - 1 / (n_classes + 3))) + 0.2,
+            _SCALE_OF_DRAWINGS if drawings else _SCALE,
+        )
 
-    @classmethod
-    def learn(cls, best: np.ndarray, classes: np.ndarray, n_classes: int) -> "Strangers":
-        """By moments, from the best scores of images whose own `classes` were left out."""
-        prior = cls.usual(n_classes)
-        seen = len(np.unique(classes))
+    def updated(self, best: np.ndarray, seen: int) -> "Strangers":
+        """By moments, from the best scores of `seen` classes, each left out in turn."""
+        best = best.clip(None, np.median(best) + _FARTHEST * self.scale)
         trust = seen / (seen + _PRIOR_CLASSES)
         scale = np.hypot(
-            trust**0.5 * _SCALE_OF_DEVIATION * best.std(), (1 - trust) ** 0.5 * prior.scale
+            trust**0.5 * _SCALE_OF_DEVIATION * best.std(), (1 - trust) ** 0.5 * self.scale
         )
-        mean = trust * best.mean() + (1 - trust) * (prior.location + np.euler_gamma * prior.scale)
-        return cls(float(mean - np.euler_gamma * scale), float(_UNSEEN * scale))
+        mean = trust * best.mean() + (1 - trust) * (self.location + np.euler_gamma * self.scale)
+        return Strangers(float(mean - np.euler_gamma * scale), float(_UNSEEN * scale))
 
     def among(self, growth: float) -> "Strangers":
         """When the gallery has `growth` times as many classes."""

@@ -196,8 +196,9 @@ def _strangers(
 ) -> Strangers:
     """Each training image is a stranger to the classes that are not its own."""
     n_classes = len(scorer.templates.rows)
+    usual = Strangers.usual(n_classes, scorer.weights == DRAWINGS)
     if n_classes < 4:
-        return Strangers.usual(n_classes)
+        return usual
 
     def best(rows: np.ndarray) -> np.ndarray:
         scores = scorer.scores(sample.canvases[rows], sample.described[rows, 0], columns[rows])
@@ -205,7 +206,7 @@ def _strangers(
 
     chosen = rng.permutation(len(columns))[:_STRANGER_SAMPLE]
     scores = np.concatenate(map_threads(best, in_batches(chosen)))
-    return Strangers.learn(scores, columns[chosen], n_classes)
+    return usual.updated(scores, len(set(columns[chosen])))
 
 
 def _choose(groups: list[Group], rng: np.random.Generator) -> dict[int, Group]:
