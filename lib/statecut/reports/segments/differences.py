@@ -23,7 +23,7 @@ from statecut.reports.segments.tables import counted, listed
 
 LEVEL = 0.05
 _MOST_GROUPS_DRAWN = 12
-_MOST_DIFFERENCES = 20
+_MOST_DIFFERENCES = 12
 _TITLES = {USAGE: "Usage", BOUT_LENGTH: "Bout length", TRANSITION: "Transitions that differ most"}
 
 

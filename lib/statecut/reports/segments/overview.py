@@ -55,8 +55,11 @@ def show_preparation(result: Segmentation, signal: pd.DataFrame) -> None:
         files = files.loc[result.files.missing.nlargest(_MOST_FILES).index]
     show_table(files)
     show_table(column_uses(result, signal))
-    for note in [*result.segmenter.notes_, *getattr(result.hybrid, "notes_", [])]:
-        say(literal(note).removeprefix("<code>").removesuffix("</code>"))
+    notes = list(result.segmenter.notes_)
+    if conditioning := getattr(result.hybrid, "notes_", []):
+        notes += ["Before the linear systems were fitted:", *conditioning]
+    if notes:
+        say(literal(" ".join(notes)).removeprefix("<code>").removesuffix("</code>"))
 
 
 def show_fit(result: Segmentation, signals: list[pd.DataFrame], score: float | None) -> None:
