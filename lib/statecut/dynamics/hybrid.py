@@ -1,6 +1,7 @@
 """The hybrid dynamical system: an automaton that switches between stable linear systems."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -15,9 +16,10 @@ from statecut.core.record import Record
 from statecut.core.threads import map_jobs, serial_blas
 from statecut.core.validation import check_count
 from statecut.dynamics.linear.system import LinearSystem
+from statecut.dynamics.reproducibility import reproducibility
 from statecut.dynamics.search import starts
 from statecut.dynamics.search.counts import best_counts
-from statecut.dynamics.search.weight import stated_weight
+from statecut.dynamics.search.search import check_timescale
 from statecut.dynamics.sequences import Sequences, as_sequences
 from statecut.dynamics.switching import decoding
 from statecut.dynamics.switching.automaton import Automaton
@@ -28,14 +30,17 @@ from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.live import LiveFilter, forecast_trials
 from statecut.dynamics.switching.model import SwitchingModel
 from statecut.dynamics.switching.observed import ObservedSystems
+from statecut.dynamics.switching.rate import Rate, repeated_frames
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.stated import stated_model
 from statecut.dynamics.switching.systems import lag_count
 from statecut.dynamics.switching.training import History, run_em
+from statecut.kernels.dynamics.rows import row_layout
 
 MOST_SYSTEMS = 500
 MOST_LAGS = 50
 
+_MOST_STATISTICS = 2 * 10**8  # systems × (row width)², which is 1.6 GB
 _FRAMES_PER_JOB = 20_000
 
 
@@ -139,7 +144,17 @@ class HybridSystem(Model):
         with serial_blas:
             channels, frames = Channels.measure(given)
             recording = Recording(frames, given.lengths)
-            labels, count, weight, evidence, lags = self._start(recording, channels, wanted)
+            self._check_size(len(channels.kept), wanted or 1)
+            labels, count, weight, evidence, lags, offsets = self._start(
+                recording, channels, wanted
+            )
+            self._check_size(len(channels.kept), count)
+            if offsets:
+                recording = offsets.removed(recording)
+            if self.latent and channels.rate.period > 1:  # the state moves on between measurements
+                frames = recording.frames
+                frames[repeated_frames(frames)] = np.nan
+                channels = replace(channels, rate=Rate(skip_repeats=True))
             if self.lags != "auto":
                 lags = int(self.lags)
             elif self.latent:  # a hidden state averages noise away with no further lags
@@ -151,7 +166,7 @@ class HybridSystem(Model):
             else:
                 model, prior = ObservedSystems.from_labels(*labelled, channels)
             automaton = Automaton.from_labels(
-                labels, recording.ages, count, self.durations == "explicit"
+                labels, recording.ages, count, self.durations == "explicit", self.timescale
             )
             e_step = model.bind(recording, automaton, weight, channels.rounding)
             automaton, self.history_ = run_em(
@@ -159,12 +174,21 @@ class HybridSystem(Model):
             )
             labels = automaton.best_path(e_step.log_densities()[0], recording.bounds)
         self.model_ = SwitchingModel.of(
-            channels, e_step.family, automaton, weight, e_step.states, labels, recording.ages
+            channels,
+            e_step.family,
+            automaton,
+            weight,
+            e_step.states,
+            labels,
+            recording.ages,
+            offsets,
         )
         self.evidence_, self.channel_names_ = evidence, given.names
-        self._calibration = Calibration(
-            partial(forecast_trials, self.model_, excerpts(given.arrays))
-        )
+        arrays = given.arrays
+        if offsets:
+            arrays = [array - self.model_.offset_of(array) for array in arrays]
+        trials = list(map(channels.unwrapped, excerpts(arrays)))
+        self._calibration = Calibration(partial(forecast_trials, self.model_, trials))
         return self
 
     def fit_predict(self, sequences: Any, y: object = None) -> Any:
@@ -203,6 +227,20 @@ class HybridSystem(Model):
     @property
     def frame_weight_(self) -> float:
         return self.model_.weight
+
+    @property
+    def notes_(self) -> list[str]:
+        shifted = "The recordings differ by offsets, so each one's is estimated and taken out."
+        return self.model_.channels.notes + [shifted] * (self.model_.offsets is not None)
+
+    def reproducibility(
+        self, sequences: Any, n_refits: int = 5, random_state: Any = 0
+    ) -> pd.Series:
+        """How well each system comes back in refits on a little less of the data, from 0 to 1.
+
+        It is Hennig's cluster-wise stability. Under 0.5, a system should not be relied on.
+        """
+        return reproducibility(self, sequences, n_refits, random_state)
 
     def predict(self, sequences: Any) -> Any:
         """The likeliest sequence of labels, one for every frame."""
@@ -267,6 +305,7 @@ class HybridSystem(Model):
     def _check_parameters(self) -> int | None:
         """Returns the count that was asked for, if one was."""
         check_count("max_iter", self.max_iter, 0)
+        check_timescale(self.timescale)
         if self.lags != "auto" and check_count('lags, if not "auto",', self.lags) > MOST_LAGS:
             raise ValueError(f"lags is limited to {MOST_LAGS}, and {self.lags} were asked for.")
         if self.durations not in ("geometric", "explicit"):
@@ -283,14 +322,25 @@ class HybridSystem(Model):
             raise ValueError(f"n_systems is limited to {MOST_SYSTEMS}, not {self.n_systems}.")
         return int(self.n_systems)
 
+    def _check_size(self, channels: int, count: int) -> None:
+        lags = 1 if self.lags == "auto" else int(self.lags)
+        size = channels if isinstance(self.latent, bool | np.bool_) else int(self.latent)
+        if count * row_layout(size, lags).width ** 2 > _MOST_STATISTICS:
+            raise ValueError(
+                f"{size:,} channels with {lags} lags are too many for {count} system(s): systems × "
+                f"((lags + 1) × channels)² is limited to {_MOST_STATISTICS:,}. Ask for fewer lags, "
+                "or reduce the channels with SequencePCA."
+            )
+
     def _start(self, recording: Recording, channels: Channels, wanted: int | None) -> starts.Start:
-        weight = stated_weight(self.timescale)
         if not isinstance(self.init, str):
-            return starts.from_labels(self.init, recording.lengths, wanted, weight or 1.0)
+            return starts.from_labels(self.init, recording.lengths, wanted)
         if self.init == "random":
-            return starts.at_random(len(recording.frames), wanted, weight or 1.0, self.random_state)
+            return starts.at_random(len(recording.frames), wanted, self.random_state)
         if self.init == "clustering":
-            return starts.from_clustering(recording, channels, wanted, weight, self.lags == 1)
+            return starts.from_clustering(
+                recording, channels, wanted, self.timescale, self.lags == 1
+            )
         raise ValueError(f'init must be "clustering", "random" or labels, not {self.init!r}.')
 
     def _state_size(self, recording: Recording) -> int:
@@ -357,5 +407,6 @@ class HybridSystem(Model):
             "candidate counts": ", ".join(map(str, best_counts(self.evidence_))) or "not sought",
             "frame weight": self.frame_weight_,
             "EM": f"{self.n_iter_} iterations ({self.history_.stop_reason})",
+            "conditioning": " ".join(self.notes_) or "only centred and scaled",
             "systems": pd.DataFrame(systems).rename_axis("system"),
         }

@@ -7,7 +7,9 @@ import numpy as np
 
 from statecut.core.encoding import Saved
 from statecut.core.version_1.objects import Old, is_fitted, settings_of
-from statecut.core.version_1.paper import paper_levels
+from statecut.core.version_1.paper import PAPER_SETTINGS, paper_levels
+
+_OUTLIER_SHARE, _LEAST_DEGREES = 1e-3, 4.0
 
 
 def _linear_system(old: Old) -> Saved:
@@ -17,7 +19,12 @@ def _linear_system(old: Old) -> Saved:
 
 def _channels(old: Old) -> dict[str, Any]:
     names = ("centre", "scale", "kept", "mixing", "rounding", "step", "reach", "skip_repeats")
-    return settings_of(old, *names)
+    count = len(old.centre)
+    neutral = {
+        "limits": np.outer([-np.inf, np.inf], np.ones(count)),
+        "angles": np.zeros((3, count)),
+    }
+    return settings_of(old, *names) | neutral | {"period": 1.0, "stride": 1, "notes": []}
 
 
 def _hybrid_system(old: Old) -> Saved:
@@ -28,6 +35,8 @@ def _hybrid_system(old: Old) -> Saved:
     fitted = old.fitted_
     family = {"ObservedSystems": "observed", "LatentSystems": "latent"}[fitted.model.kind_]
     emissions = settings_of(fitted.model, "whiteners", "past_precisions", "steps", "H", "noise")
+    if family == "observed":
+        emissions |= {"outlier_share": _OUTLIER_SHARE, "skips_copies": False}
     state = {
         "channels": _channels(fitted.channels),
         "automaton": settings_of(
@@ -55,11 +64,14 @@ def _evidence_levels(old: Old) -> dict[str, Any]:
         "log_likelihoods": found.log_likelihoods,
         "frame_weight": found.weight,
         "lags": found.lags,
+        "least_degrees": _LEAST_DEGREES,
+        "outlier_share": _OUTLIER_SHARE,
     }
 
 
 def _clustering(old: Old) -> Saved:
     settings = settings_of(old, "method", "timescale", "constraint", "motion_threshold")
+    settings |= PAPER_SETTINGS
     if not is_fitted(old):
         return Saved("DynamicsClustering", settings, {})
     levels = old.levels_

@@ -1,6 +1,4 @@
-"""Finding tracker faults in training data: spikes, and frames that merely repeat the last."""
-
-import warnings
+"""Finding tracker faults in training data: values that leap away and come straight back."""
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
@@ -8,11 +6,6 @@ from scipy.ndimage import maximum_filter1d, median_filter
 _SPIKE_STEPS = 8  # how many neighbouring steps an isolated jump must exceed
 _NEIGHBOURHOOD = 9
 _FEW_SPIKES, _RARE_SHARE = 10, 0.03
-_FEW_FREEZES = 3
-_SMALL_FROZEN_SHARE = 0.1
-_MOST_COPIED_SHARE = 0.3  # each costs its own evidence and the next frame's
-_LONGEST_HOLD, _SLIGHT_SHARE = 5, 0.05
-_FRAMES_TO_INSPECT = 20_000
 
 
 def without_spikes(values: np.ndarray) -> np.ndarray:
@@ -35,35 +28,3 @@ def without_spikes(values: np.ndarray) -> np.ndarray:
     cleaned = values.copy()
     cleaned[spikes] = np.nan
     return cleaned
-
-
-def repeated_frames(frames: np.ndarray) -> np.ndarray:
-    """Whether each frame equals the one before in every channel."""
-    return np.r_[False, (frames[1:] == frames[:-1]).all(axis=1)]
-
-
-def repeats_are_faults(frames: np.ndarray, repeated: np.ndarray) -> bool:
-    """Rare repeats are a tracker that froze. Many are rest or coarse rounding, unless copied."""
-    freezes, share = np.count_nonzero(repeated[1:] & ~repeated[:-1]), repeated.mean()
-    if share < (0.75 if freezes <= _FEW_FREEZES else _SMALL_FROZEN_SHARE):
-        return True
-    if not _are_copies(frames, repeated, int(freezes)):
-        return False
-    are_few = bool(share < _MOST_COPIED_SHARE)
-    warnings.warn(
-        f"{share:.0%} of the frames are copies of the one before, and are taken "
-        f"{'as missing' if are_few else 'for motion'}. If they only fill up a frame rate, as when "
-        "a sensor is slower than its log, keep just the frames that change.",
-        stacklevel=4,
-    )
-    return are_few
-
-
-def _are_copies(frames: np.ndarray, repeated: np.ndarray, freezes: int) -> bool:
-    """Rest would last longer, and rounding would leave many steps of the least size too."""
-    if np.count_nonzero(repeated) >= _LONGEST_HOLD * freezes:
-        return False
-    steps = np.abs(np.diff(frames[:_FRAMES_TO_INSPECT], axis=0))
-    least = np.where(steps > 0, steps, np.inf).min(axis=0)
-    moved, slight = (steps > 0).any(axis=1), (steps <= 1.5 * least).all(axis=1)
-    return bool((moved & slight).sum() < _SLIGHT_SHARE * slight.sum())

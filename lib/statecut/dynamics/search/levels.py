@@ -1,6 +1,6 @@
 """The evidence clustering's result, read as a hierarchy over every frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,15 +14,16 @@ from statecut.dynamics.linear.generation import frame_ages, generate_intervals
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.paper.hierarchy import linkage_matrix
 from statecut.dynamics.search.counts import best_counts
-from statecut.dynamics.search.search import Found, cluster_by_evidence
-from statecut.dynamics.search.weight import stated_weight
+from statecut.dynamics.search.search import Clustering, check_timescale, cluster_by_evidence
+from statecut.dynamics.search.split_merge import MOST_FOUND
 from statecut.dynamics.sequences import Sequences
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.model import SwitchingModel
-from statecut.dynamics.switching.observed import ObservedSystems
+from statecut.dynamics.switching.observed import OUTLIER_SHARE, ObservedSystems
+from statecut.dynamics.switching.offsets import Offsets
 from statecut.dynamics.switching.recording import Recording
-from statecut.dynamics.switching.systems import unwhitened
+from statecut.dynamics.switching.systems import LEAST_DEGREES, unwhitened
 
 _LONGEST_FILLED_GAP = 10
 
@@ -31,16 +32,19 @@ _LONGEST_FILLED_GAP = 10
 class EvidenceLevels:
     """Levels are re-segmented, and so not nested: each keeps its own labels."""
 
-    found: Found
+    found: Clustering
     channels: Channels
     frames: np.ndarray  # all the sequences, joined, in the user's units
     lengths: np.ndarray
+    least_degrees: float = LEAST_DEGREES
+    outlier_share: float = OUTLIER_SHARE
 
     @classmethod
     def cluster(cls, given: Sequences, timescale: float | None) -> Self:
-        weight = stated_weight(timescale)
+        check_timescale(timescale)
         channels, frames = Channels.measure(given)
-        found = cluster_by_evidence(Recording(frames, given.lengths), channels, weight)
+        recording = Recording(frames, given.lengths)
+        found = cluster_by_evidence(recording, channels, timescale, finest=MOST_FOUND)
         return cls(found, channels, np.concatenate(given.arrays), given.lengths)
 
     def state(self) -> dict[str, Any]:
@@ -53,6 +57,9 @@ class EvidenceLevels:
             "log_likelihoods": found.log_likelihoods,
             "frame_weight": found.weight,
             "lags": found.lags,
+            "offsets": found.offsets and found.offsets.state(),
+            "least_degrees": self.least_degrees,
+            "outlier_share": self.outlier_share,
         }
 
     @classmethod
@@ -66,8 +73,10 @@ class EvidenceLevels:
         if any(own.max() >= count for count, own in labels.items()):
             saved.refuse("labels", "must be under each row's count")
         weight = saved.number("frame_weight", np.finfo(float).tiny, 1)
-        found = Found(clustered, labels, scores, fits, weight, lags)
-        return cls(found, Channels.restored(saved.part("channels")), frames, lengths)
+        channels = Channels.restored(saved.part("channels"))
+        found = Clustering(clustered, labels, scores, fits, weight, lags, Offsets.restored(saved))
+        share = saved.number("outlier_share", np.finfo(float).tiny, 1)
+        return cls(found, channels, frames, lengths, saved.number("least_degrees", 0), share)
 
     @property
     def scores(self) -> dict[int, float]:
@@ -100,14 +109,14 @@ class EvidenceLevels:
         labels = self._known_labels(count)
         filled = labels[self._neighbours]
         if (filled < 0).any():
-            recording = self._recording()
+            recording = self._recording
             fitted = self._fitted(recording, labels, count)
             emissions = fitted.bind(recording).log_densities()[0]
             filled = fitted.automaton.best_path(emissions, recording.bounds)
         return np.where(labels >= 0, labels, filled)
 
     def systems_at(self, count: int) -> list[LinearSystem]:
-        return self._fitted(self._recording(), self._known_labels(count), count).systems()
+        return self._fitted(self._recording, self._known_labels(count), count).systems()
 
     @property
     def finest(self) -> int:
@@ -119,21 +128,24 @@ class EvidenceLevels:
         own = np.unique(self.found.frames - np.arange(self.found.lags + 1)[:, None])
         ages = frame_ages(self.lengths)[own]
         starts = np.flatnonzero((ages == 0) | (np.diff(own, prepend=-2) > 1))
-        part = EvidenceLevels(
-            Found(np.searchsorted(own, self.found.frames), *self.found[1:]),
-            self.channels,
-            self.frames[own],
-            np.diff(starts, append=len(own)),
+        part = replace(
+            self,
+            found=self.found._replace(frames=np.searchsorted(own, self.found.frames)),
+            frames=self.frames[own],
+            lengths=np.diff(starts, append=len(own)),
         )
         counts = sorted(self.found.labels)
         return dict(zip(counts, map_threads(part._error, counts), strict=True))
 
     def _error(self, count: int) -> float:
-        recording = self._recording()
+        recording = self._recording
         model = self._model(recording, self._known_labels(count), count)
         maps = [(both[:, :-1], both[:, -1]) for both in unwhitened(model.whiteners)[0]]
         generated = generate_intervals(recording.frames, self.lengths, self.labels_at(count), maps)
-        return float(np.sqrt(np.nansum((self.frames - self.channels.restore(generated)) ** 2)))
+        if recording.offsets is not None:
+            generated += recording.offsets.repeat(self.lengths, axis=0)
+        errors = self.channels.unwrapped(self.frames) - self.channels.restore(generated)
+        return float(np.sqrt(np.nansum(errors**2)))
 
     @cached_property
     def _neighbours(self) -> np.ndarray:
@@ -144,15 +156,18 @@ class EvidenceLevels:
         filled = near.bfill(_LONGEST_FILLED_GAP).fillna(near.ffill(_LONGEST_FILLED_GAP))
         return filled.fillna(frames).to_numpy(np.int64)
 
+    @cached_property
     def _recording(self) -> Recording:
-        return Recording(self.channels.standardise(self.frames), self.lengths)
+        recording = Recording(self.channels.standardise(self.frames), self.lengths)
+        return self.found.offsets.removed(recording) if self.found.offsets else recording
 
     def _known_labels(self, count: int) -> np.ndarray:
         return self.found.joined_labels(count, len(self.frames))
 
     def _model(self, recording: Recording, labels: np.ndarray, count: int) -> ObservedSystems:
-        settings = self.found.lags, self.found.weight, self.channels
-        return ObservedSystems.from_labels(recording, labels, count, *settings)[0]
+        settings = self.found.lags, self.found.weight, self.channels, self.least_degrees
+        family = ObservedSystems.from_labels(recording, labels, count, *settings)[0]
+        return replace(family, outlier_share=self.outlier_share)
 
     def _fitted(self, recording: Recording, labels: np.ndarray, count: int) -> SwitchingModel:
         model, weight = self._model(recording, labels, count), self.found.weight

@@ -1,106 +1,73 @@
-"""From many clusters down to one: merge the pair that keeps most evidence, and re-segment."""
+"""From many systems down to few: merge the pair that keeps most evidence, and let EM settle."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from statecut.dynamics.search.judge import Judge, Level
-from statecut.dynamics.search.relabelling import best_labels
+from statecut.dynamics.search.objective import Level, Objective
 
-_POOL = 96  # clusters compared with one another at a time, so that the cost stays linear
-_RESEGMENT_FROM = 48
-_VITERBI_ROUNDS = 2
-
-
-class _Pool:
-    """Clusters in the first `count` slots, with the evidence of each alone and of each pair."""
-
-    def __init__(self, judge: Judge, level: Level, slots: int) -> None:
-        self.judge, self.level = judge, level
-        self.waiting = judge.packed(level)
-        self.waiting_alone = judge.evidence(self.waiting, level.sizes)
-        self.statistics = np.zeros((len(self.waiting), slots))
-        self.sizes, self.alone = np.zeros(slots, np.int64), np.zeros(slots)
-        self.gains = np.full((slots, slots), -np.inf)
-        self.slot_of = np.full(level.count, -1)
-        self.count = 0
-        for label in range(level.count):
-            if self.count == slots:
-                self.merge(*self.best_pair())
-            self._add(label)
-
-    def best_pair(self) -> tuple[int, int]:
-        gains = self.gains[: self.count, : self.count]
-        first, second = sorted(divmod(int(gains.argmax()), self.count))
-        return first, second
-
-    def merge(self, kept: int, gone: int) -> None:
-        """`kept` must be the lower slot. The last cluster moves into the slot that falls free."""
-        self.alone[kept] += self.alone[gone] + self.gains[kept, gone]
-        self.statistics[:, kept] += self.statistics[:, gone]
-        self.sizes[kept] += self.sizes[gone]
-        self.slot_of[self.slot_of == gone] = kept
-        self.count = last = self.count - 1
-        self.slot_of[self.slot_of == last] = gone
-        self.statistics[:, gone] = self.statistics[:, last]
-        self.sizes[gone], self.alone[gone] = self.sizes[last], self.alone[last]
-        self.gains[gone] = self.gains[last]
-        self.gains[:, gone] = self.gains[:, last]
-        self._compare(kept)
-
-    def labels(self) -> np.ndarray:
-        return self.slot_of[self.level.labels]
-
-    def _add(self, label: int) -> None:
-        slot = self.slot_of[label] = self.count
-        self.statistics[:, slot] = self.waiting[:, label]
-        self.sizes[slot], self.alone[slot] = self.level.sizes[label], self.waiting_alone[label]
-        self.count += 1
-        self._compare(slot)
-
-    def _compare(self, slot: int) -> None:
-        own = self.statistics[:, slot].copy(), self.sizes[slot]
-        joined = self.judge.evidence(self.statistics, self.sizes[: self.count], own)
-        gains = joined - self.alone[: self.count] - self.alone[slot]
-        gains[slot] = -np.inf
-        self.gains[slot, : self.count] = self.gains[: self.count, slot] = gains
+_ITERATIONS = 2
+_PACE = 0.85  # EM runs again once the count has fallen to this share
+_CELLS_AT_ONCE = 2_000_000
 
 
-def descend(judge: Judge, level: Level, finest: int, pace: float) -> Iterator[Level]:
-    """Levels with every count from `finest`, or the given level's, to 1. A count may recur.
-
-    Re-segments whenever the count has fallen to `pace` times what it was the last time.
-    """
-    pool = _Pool(judge, level, max(_POOL, finest + 1))
-    resegmented_at = np.inf
-    while True:
-        if pool.count <= finest:
-            level = judge.level(pool.labels())
+def descend(objective: Objective, level: Level, fewest: int, wanted: int) -> Iterator[Level]:
+    """This level and coarser ones, down to `fewest`. EM always runs at the count `wanted`."""
+    yield level
+    while level.count > fewest:
+        gains = _Gains(objective, level)
+        stop = max(int(_PACE * level.count), fewest, wanted if wanted < level.count else 1)
+        level = gains.merged(level)
+        while level.count > stop:
             yield level
-            if pool.count == 1:
-                return
-            if pool.count <= min(pace * resegmented_at, _RESEGMENT_FROM):
-                merged = level
-                for level in _resegment(judge, merged):
-                    yield level
-                resegmented_at = level.count
-                if level is not merged:
-                    pool = _Pool(judge, level, level.count)
-                if pool.count == 1:
-                    return
-        pool.merge(*pool.best_pair())
-
-
-def _resegment(judge: Judge, level: Level) -> Iterator[Level]:
-    """Better and better labellings. A cluster that loses all its rows goes as a merge."""
-    for _ in range(_VITERBI_ROUNDS):
-        labels = best_labels(judge, level)
-        if np.array_equal(labels, level.labels):
-            return
-        dying, fewer = np.flatnonzero(np.bincount(labels, minlength=level.count) == 0), level.labels
-        for label in dying[:-1]:
-            own = level.labels == label
-            fewer = np.where(own, np.bincount(labels[own]).argmax(), fewer)
-            yield judge.level(fewer)
-        level = judge.level(labels)
+            level = gains.merged(level)
         yield level
+        level = objective.refined(level, _ITERATIONS)
+        yield level
+
+
+def merged(objective: Objective, level: Level, count: int) -> Level:
+    """Down to `count` systems, with no EM on the way."""
+    gains = _Gains(objective, level)
+    while level.count > count:
+        level = gains.merged(level)
+    return level
+
+
+class _Gains:
+    """What merging each pair of a level's systems would add to its evidence, and the switches saved."""
+
+    def __init__(self, objective: Objective, level: Level) -> None:
+        self._objective = objective
+        self._alone = objective.evidence(level.statistics)
+        self._gains = np.full((level.count, level.count), -np.inf)
+        changes = np.flatnonzero(np.diff(level.labels))
+        self._switches = np.zeros_like(self._gains)
+        np.add.at(self._switches, (level.labels[changes], level.labels[changes + 1]), 1)
+        self._switches += self._switches.T
+        self._cost = np.log(level.count / objective.hazard(level))  # of a switch
+        self._compare(level.statistics, *np.triu_indices(level.count, 1))
+
+    def merged(self, level: Level) -> Level:
+        """With the best pair merged. The gains then belong to the new level."""
+        kept, gone = divmod(int((self._gains + self._cost * self._switches).argmax()), level.count)
+        statistics = np.delete(level.statistics, gone, axis=0)
+        statistics[kept] += level.statistics[gone]
+        self._alone[kept] += self._alone[gone] + self._gains[kept, gone]
+        others = np.arange(level.count) != gone
+        self._alone, self._gains = self._alone[others], self._gains[others][:, others]
+        self._switches[kept] += self._switches[gone]
+        self._switches[:, kept] += self._switches[:, gone]
+        self._switches = self._switches[others][:, others]
+        rest = np.flatnonzero(np.arange(len(statistics)) != kept)
+        self._compare(statistics, np.minimum(rest, kept), np.maximum(rest, kept))
+        numbers = np.where(others, others.cumsum() - 1, kept)
+        return replace(level, statistics=statistics, labels=numbers[level.labels])
+
+    def _compare(self, statistics: np.ndarray, firsts: np.ndarray, seconds: np.ndarray) -> None:
+        step = _CELLS_AT_ONCE // statistics[0].size + 1
+        for start in range(0, len(firsts), step):
+            a, b = firsts[start : start + step], seconds[start : start + step]
+            joined = self._objective.evidence(statistics[a] + statistics[b])
+            self._gains[a, b] = joined - self._alone[a] - self._alone[b]

@@ -1,4 +1,4 @@
-"""The rows that the clustering sees: complete, few enough, narrow enough, and whitened."""
+"""What the search sees of a recording: at its true rate, few enough frames and channels."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,151 +6,161 @@ from typing import Self
 
 import numpy as np
 
-from statecut.dynamics.search.completion import mostly_complete, whole_steps
-from statecut.dynamics.search.derived import without_derived
+from statecut.dynamics.linear.generation import frame_ages
+from statecut.dynamics.switching.channels import OUTLIER_STEPS, Channels
 from statecut.dynamics.switching.prior import whitening
-from statecut.dynamics.switching.recording import Recording
-from statecut.kernels.dynamics.densities import in_blocks
+from statecut.dynamics.switching.recording import Recording, interpolated
+from statecut.kernels.dynamics.statistics import lagged_rows
 
-# Of more channels than the rows can support, the leading principal components stand in.
-_FEW_CHANNELS, _MOST_CHANNELS, _ROWS_A_CHANNEL = 5, 24, 100
-_REGRESSORS_A_CHANNEL = 5
+_FRAMES_A_HEAD, _LONGEST_HEAD = 40, 32
 _STRETCHES = 48
-_ROUGHNESS = 0.1
-_LEAST_CORRELATION = 0.3
+_MEMORY = 16
+# Of more channels than the frames can support, the leading principal components stand in.
+_FEW_CHANNELS, _MOST_CHANNELS, _FRAMES_A_CHANNEL = 5, 24, 50
+_WIDER = 5  # times as many components serve as regressors when the count is chosen
+_SLIGHT_LOSS = 0.1  # of a frame's values, or of the frames
+_CHANCE_CORRELATION = 2.5  # times √(channels / frames)
 
 
 @dataclass(frozen=True)
 class Sample:
-    raw_rows: np.ndarray
-    frames: np.ndarray  # each row's frame in the joined sequences
-    stretches: np.ndarray  # rows with the same number follow one another in time
-    channels: int
-    lags: int
-
-    @cached_property
-    def _root(self) -> np.ndarray:
-        return whitening(self.raw_rows.T @ self.raw_rows / len(self.raw_rows))
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """In coordinates where one fit to all of them leaves standard normal residuals."""
-        return self.raw_rows @ np.linalg.inv(self._root).T
-
-    @property
-    def log_scale(self) -> float:
-        """What the log-likelihood of `rows` exceeds that of `raw_rows` by."""
-        return len(self.frames) * np.log(self._root.diagonal()[-self.channels :]).sum()
-
-    @cached_property
-    def blocks(self) -> np.ndarray:
-        return in_blocks(self.rows)
-
-    @cached_property
-    def bounds(self) -> np.ndarray:
-        return np.r_[0, np.flatnonzero(np.diff(self.stretches)) + 1, len(self.frames)]
-
-
-@dataclass(frozen=True)
-class Source:
-    """Frames reduced until most are complete, and whether each makes a row with the one before."""
-
-    frames: np.ndarray
-    usable: np.ndarray
-    sequences: np.ndarray  # each frame's
-    wider: np.ndarray | None = None  # more components, if `frames` are only the leading ones
+    recording: Recording  # each sequence of it is an unbroken stretch
+    sequences: np.ndarray  # the one that each stretch is from
+    rounding: np.ndarray
+    places: np.ndarray  # for each of the user's frames, the one here that stands for it, or -1
+    left_out: np.ndarray  # (frames, components) that the channels of `recording` do not span
 
     @classmethod
-    def of(cls, recording: Recording, rounding: np.ndarray, one_lag: bool) -> Self:
-        ages = recording.ages
-        frames = mostly_complete(_dithered(recording.frames, rounding), ages)
-        usable = whole_steps(np.isnan(frames).any(axis=1), ages)
-        if np.count_nonzero(usable) < 2:
-            raise ValueError("Too little data: at least three frames in a row must be present.")
-        if not one_lag:  # with which a velocity has something to tell
-            frames = without_derived(frames, usable)
-        most = np.clip(np.count_nonzero(usable) // _ROWS_A_CHANNEL, _FEW_CHANNELS, _MOST_CHANNELS)
-        if frames.shape[1] <= most:
-            return cls(frames, usable, np.cumsum(ages == 0))
-        some = np.flatnonzero(usable)[:: np.count_nonzero(usable) // 20_000 + 1]
-        lagged = frames[some].T @ frames[some - 1]  # in which white noise counts for nothing
-        values, vectors = np.linalg.eigh(lagged + lagged.T)
-        wider = frames @ vectors[:, np.argsort(np.abs(values))[-_REGRESSORS_A_CHANNEL * most :]]
-        return cls(wider[:, -most:].copy(), usable, np.cumsum(ages == 0), wider)
+    def of(cls, recording: Recording, channels: Channels, most: int) -> Self:
+        """With about `most` frames at most."""
+        heads = _heads(recording, channels.rounding)
+        body = np.flatnonzero(recording.ages >= heads.repeat(recording.lengths))
+        frames, ages = recording.frames[body], frame_ages(recording.lengths - heads)
+        kept, owners = channels.rate.thinned(frames, ages)
+        sequences = np.cumsum(ages[kept] == 0) - 1
+        frames, rounding = _rescaled(frames[kept], channels.rounding)
+        frames, rounding, left_out = _fewer_channels(frames, rounding)
+        chosen = np.arange(len(kept)) if len(kept) <= most else _varied_frames(frames, most)
+        numbers, places = np.full(len(kept), -1), np.full(len(recording.frames), -1)
+        numbers[chosen] = np.arange(len(chosen))
+        places[body] = numbers[owners]
+        starts = np.flatnonzero(np.diff(chosen + sequences[chosen], prepend=-2) > 1)
+        stretches = Recording(frames[chosen], np.diff(starts, append=len(chosen)))
+        return cls(stretches, sequences[chosen[starts]], rounding, places, left_out[chosen])
 
-    def sample(self, most: int, lags: int) -> Sample:
-        """All the usable rows, or about `most`: half evenly spread, half the most unusual."""
-        chosen = np.flatnonzero(self.usable)
-        stretches = self.sequences[chosen]
-        if len(chosen) > most:
-            parts = np.array_split(chosen, len(chosen) // (most // _STRETCHES))
-            picked = self._varied_parts(parts)
-            chosen = np.concatenate([parts[i] for i in picked])
-            skipped = np.repeat(picked - np.arange(len(picked)), [len(parts[i]) for i in picked])
-            stretches = self.sequences[chosen] + skipped
-        sample = Sample(self._rows(chosen, 1), chosen, stretches, self.frames.shape[1], 1)
-        return sample if lags == 1 else self.with_lags(sample, lags)
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """The scale of an outlier's step in each channel."""
+        changes = np.diff(self.recording.frames, axis=0)[self.recording.ages[1:] > 0]
+        seen = np.count_nonzero(~np.isnan(changes), axis=0)
+        squares = (np.nansum(changes**2, axis=0) + (seen == 0)) / seen.clip(1)
+        return OUTLIER_STEPS * np.sqrt(squares + self.rounding)
 
-    def roughened(self, sample: Sample) -> Self:
-        """With noise of a small share of each channel's step.
-
-        Two lags predict a filtered signal almost exactly, and then only its kinks would count.
-        """
-        steps = self.frames[sample.frames] - self.frames[sample.frames - 1]
-        variances = _ROUGHNESS**2 * np.square(steps).mean(axis=0)
-        return replace(self, frames=_dithered(self.frames, variances, seed=1))
-
-    def predictable_part(self, sample: Sample) -> Self | None:
-        """Without the directions that the frame before tells next to nothing of, if any."""
-        channels = sample.channels
-        covariance = np.cov(np.delete(sample.raw_rows, channels, axis=1).T)
-        white = np.linalg.inv(whitening(covariance[:channels, :channels]))
-        left, correlations, _ = np.linalg.svd(white @ covariance[:channels, channels:] @ white.T)
-        kept = correlations > max(_LEAST_CORRELATION, 2.5 * np.sqrt(channels / len(sample.frames)))
+    def without_white_noise(self) -> Self:
+        """Directions whose value and size the frame before tells nothing of only cost parameters."""
+        frames, known = _bridged(self.recording.frames)
+        count, size = frames.shape
+        if known.mean() < 1 - _SLIGHT_LOSS or count <= 2 * size:
+            return self
+        frames = frames - frames.mean(axis=0)
+        to_white = np.linalg.inv(whitening(frames.T @ frames / count)).T
+        white = frames @ to_white
+        directions, correlations, _ = np.linalg.svd(white[1:].T @ white[:-1] / count)
+        values = white @ directions
+        lasting = np.maximum(_lasting(values), _lasting(np.abs(values)))
+        kept = np.maximum(correlations, lasting) > _CHANCE_CORRELATION * np.sqrt(size / count)
         if kept.all() or not kept.any():
-            return None
-        return replace(self, frames=self.frames @ (white.T @ left[:, kept]))
+            return self
+        basis = np.linalg.qr(to_white @ directions[:, kept]).Q
+        return self.with_frames(_projected(frames, known, basis), self.rounding @ basis**2)
 
-    def have_lags(self, chosen: np.ndarray, lags: int) -> np.ndarray:
-        return self.usable[np.maximum(chosen - np.arange(lags)[:, None], 0)].all(axis=0)
-
-    def with_lags(self, sample: Sample, lags: int) -> Sample:
-        """This source's rows, for those of the sample's frames that have so long a past."""
-        kept = self.have_lags(sample.frames, lags)
-        chosen, channels = sample.frames[kept], self.frames.shape[1]
-        return Sample(self._rows(chosen, lags), chosen, sample.stretches[kept], channels, lags)
-
-    def _rows(self, chosen: np.ndarray, lags: int) -> np.ndarray:
-        """All the lags after the first stand as their mean, which averages noise away cheaply."""
-        past = [self.frames[chosen - 1]]
-        if lags > 1:
-            past.append(sum(self.frames[chosen - lag] for lag in range(2, lags + 1)) / (lags - 1))
-        return np.hstack([*past, np.ones((len(chosen), 1)), self.frames[chosen]])
-
-    def _varied_parts(self, parts: list[np.ndarray]) -> np.ndarray:
-        """Evenly spaced parts, then each time the one whose dynamics are least like any so far."""
-        picked = list(np.linspace(0, len(parts) - 1, _STRETCHES // 2).round().astype(int))
-        spaced = self._rows(np.concatenate([parts[i] for i in picked]), 1)
-        to_white = np.linalg.inv(whitening(spaced.T @ spaced / len(spaced)))
-        to_residual = to_white[-self.frames.shape[1] :]
-        moments = np.empty((len(parts), to_residual.size))
-        for i, part in enumerate(parts):
-            rows = self._rows(part, 1)
-            moments[i] = (to_residual @ (rows.T @ rows) @ to_white.T).ravel() / len(rows)
-        lengths = np.einsum("ij,ij->i", moments, moments)
-        nearest = np.full(len(parts), np.inf)
-        for turn in range(_STRETCHES):
-            if turn == len(picked):
-                picked.append(nearest.argmax())
-            last = picked[turn]
-            nearest = np.minimum(nearest, lengths + lengths[last] - 2 * (moments @ moments[last]))
-            nearest[last] = -np.inf
-        return np.unique(picked)
+    def with_frames(self, frames: np.ndarray, rounding: np.ndarray) -> Self:
+        return replace(self, recording=replace(self.recording, frames=frames), rounding=rounding)
 
 
-def _dithered(frames: np.ndarray, rounding: np.ndarray, seed: int = 0) -> np.ndarray:
-    """With the noise that rounding hides, or a channel that holds still would outweigh the rest."""
-    noise = np.random.default_rng(seed).uniform(-1, 1, (min(len(frames), 8191), len(rounding)))
-    dithered = np.resize(noise * np.sqrt(3 * rounding), frames.shape)
-    dithered += frames
-    return dithered
+def _heads(recording: Recording, rounding: np.ndarray) -> np.ndarray:
+    """Where the search enters each sequence: at the smoothest of its first few frames.
+
+    The signal itself marks that frame, so it is usually the same if the recording starts a little
+    sooner or later, and then so is the choice among solutions that are nearly as good.
+    """
+    heads = np.zeros(len(recording.lengths), np.int64)
+    windows = np.minimum(recording.lengths // _FRAMES_A_HEAD, _LONGEST_HEAD)
+    for n in np.flatnonzero(windows > 1):
+        jerks = np.diff(recording.frames[recording.bounds[n] :][: windows[n] + 3], 3, axis=0)
+        heads[n] = np.log(np.nan_to_num(jerks**2, nan=1) + rounding).sum(axis=1).argmin()
+    return heads
+
+
+def _rescaled(frames: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By these frames alone. Changes `frames`."""
+    seen = ~np.isnan(frames)
+    counts = seen.sum(axis=0).clip(1)
+    frames -= frames.sum(axis=0, where=seen) / counts
+    variances = np.square(frames).sum(axis=0, where=seen) / counts
+    variances[variances <= rounding] = 1
+    frames /= np.sqrt(variances)
+    return frames, rounding / variances
+
+
+def _lasting(values: np.ndarray) -> np.ndarray:
+    """Each column's correlation with the sum of its last few values."""
+    values = values - values.mean(axis=0)
+    totals = values.cumsum(axis=0)
+    now, before = values[_MEMORY + 1 :], totals[_MEMORY:-1] - totals[: -_MEMORY - 1]
+    norms = np.linalg.norm(now, axis=0) * np.linalg.norm(before, axis=0)
+    return (now * before).sum(axis=0) / norms.clip(1e-9)
+
+
+def _bridged(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With lines across the gaps, and whether each frame is nearly whole or wholly missing."""
+    lost = np.isnan(frames).mean(axis=1)
+    return interpolated(frames) if lost.any() else frames, lost <= _SLIGHT_LOSS
+
+
+def _projected(frames: np.ndarray, known: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    projected = frames @ basis
+    projected[~known] = np.nan
+    return projected
+
+
+def _fewer_channels(frames: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Principal components or, where many frames are partial, the channels that are seen most."""
+    most = np.clip(len(frames) // _FRAMES_A_CHANNEL, _FEW_CHANNELS, _MOST_CHANNELS)
+    if frames.shape[1] <= most:
+        return frames, rounding, frames[:, :0]
+    (bridged, known), missing = _bridged(frames), np.isnan(frames)
+    if (known | missing.all(axis=1)).mean() < 1 - _SLIGHT_LOSS:
+        fullest = np.sort(np.argsort(missing.sum(axis=0), kind="stable")[:most])
+        return np.ascontiguousarray(frames[:, fullest]), rounding[fullest], frames[:, :0]
+    lagged = bridged[1:].T @ bridged[:-1]  # in which white noise counts for nothing
+    values, vectors = np.linalg.eigh(lagged + lagged.T)
+    rest, basis = np.split(
+        vectors[:, np.argsort(np.abs(values))[-_WIDER * most :]], [-most], axis=1
+    )
+    return _projected(bridged, known, basis), rounding @ basis**2, bridged @ rest
+
+
+def _varied_frames(frames: np.ndarray, most: int) -> np.ndarray:
+    """Evenly spaced stretches, then each time the one whose dynamics are least like any so far."""
+    bridged, channels = _bridged(frames)[0], frames.shape[1]
+    seen = np.flatnonzero(~np.isnan(frames).all(axis=1))
+    if len(seen) <= most:
+        return seen
+    parts = np.array_split(seen, len(seen) // (most // _STRETCHES))
+    picked = list(np.linspace(0, len(parts) - 1, _STRETCHES // 2).round().astype(int))
+    spaced = np.concatenate([lagged_rows(bridged[parts[i]], 1) for i in picked])
+    to_white = np.linalg.inv(whitening(spaced.T @ spaced / len(spaced)))
+    moments = np.empty((len(parts), channels * len(to_white)))
+    for i, part in enumerate(parts):
+        rows = lagged_rows(bridged[part], 1)
+        moments[i] = (to_white[-channels:] @ (rows.T @ rows) @ to_white.T).ravel() / len(rows)
+    lengths = np.einsum("ij,ij->i", moments, moments)
+    nearest = np.full(len(parts), np.inf)
+    for turn in range(_STRETCHES):
+        if turn == len(picked):
+            picked.append(nearest.argmax())
+        last = picked[turn]
+        nearest = np.minimum(nearest, lengths + lengths[last] - 2 * (moments @ moments[last]))
+        nearest[last] = -np.inf
+    return np.concatenate([parts[i] for i in np.unique(picked)])

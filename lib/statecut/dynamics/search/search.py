@@ -1,27 +1,32 @@
-"""The evidence clustering from start to end: the lags, the frame weight, and the levels."""
+"""The evidence clustering from start to end: the lags, the offsets, the timescale, the levels."""
 
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from statecut.core.threads import serial_blas
-from statecut.dynamics.search import occlusions
-from statecut.dynamics.search.counts import best_counts, charged_scores
-from statecut.dynamics.search.ladder import Ladder
-from statecut.dynamics.search.regressors import with_due_channels, with_due_lags, with_wider_past
-from statecut.dynamics.search.sample import Source
-from statecut.dynamics.search.weight import reweighed
+from statecut.dynamics.search.objective import SHORTEST_USUAL_DURATION, Level, Objective, ridged
+from statecut.dynamics.search.sample import Sample
+from statecut.dynamics.search.split_merge import SplitMerge
 from statecut.dynamics.switching.channels import Channels
-from statecut.dynamics.switching.recording import Recording
+from statecut.dynamics.switching.observed import statistics_by_label
+from statecut.dynamics.switching.offsets import Offsets, offsets_by_label
+from statecut.dynamics.switching.prior import whitening
+from statecut.dynamics.switching.recording import Recording, interpolated
+from statecut.dynamics.switching.systems import learn_prior
+from statecut.kernels.dynamics.rows import row_layout
+from statecut.kernels.dynamics.statistics import labelled_statistics
 
-_ROWS = 12_000  # at full weight; lighter frames make room for more
-_ROWS_A_SYSTEM = 300
-_MOST_ROWS = 60_000
-_FILLINGS = 2
+_FRAMES, _FRAMES_A_SYSTEM, _MOST_FRAMES = 12_000, 300, 60_000  # in the sample
+_LEAST_FRAMES_A_SYSTEM = 8
+_MOST_LAGGED_CHANNELS = 8
+_LAGS = 1, 2, 4
+_MOST_TRUSTED_EXCESS = 1.5
 
 
-class Found(NamedTuple):
+class Clustering(NamedTuple):
     """The frames that were clustered and, for each count, their labels and how well these fit."""
 
     frames: np.ndarray
@@ -30,6 +35,7 @@ class Found(NamedTuple):
     log_likelihoods: dict[int, float]
     weight: float
     lags: int
+    offsets: Offsets | None = None
 
     def joined_labels(self, count: int, frames: int) -> np.ndarray:
         """For all the frames, with -1 for those that were not clustered."""
@@ -41,53 +47,170 @@ class Found(NamedTuple):
 def cluster_by_evidence(
     recording: Recording,
     channels: Channels,
-    stated_weight: float | None,
-    wanted: int = 1,
+    timescale: float | None,
+    wanted: int = 0,
+    finest: int = 1,
     one_lag: bool = False,
-) -> Found:
-    """Levels of up to at least `wanted` systems, if the data can bear so many."""
-    settings = channels.rounding, stated_weight, wanted, one_lag
+) -> Clustering:
+    """Levels of up to at least `finest` systems, if the data can bear so many.
+
+    Most effort goes to the count `wanted` or, if that is 0, to the one with most evidence.
+    """
+    seen = ~np.isnan(recording.frames).all(axis=1)
+    usable = seen & np.roll(seen, 1) & (recording.ages > 0)
+    if np.count_nonzero(usable) < 2:
+        raise ValueError("Too little data: at least three frames in a row must be present.")
     with serial_blas:
-        found = _cluster(recording, *settings)
-        if occlusions.are_costly(recording, _rows_at(found.weight, wanted)):
-            for _ in range(_FILLINGS):
-                count = min(max(best_counts(found.scores)[0], wanted), max(found.labels))
-                labels = found.joined_labels(count, len(recording.frames))
-                filled = occlusions.filled(recording, channels, labels, found.lags, found.weight)
-                found = _cluster(filled, *settings)
-    return found
+        most = min(max(_FRAMES, _FRAMES_A_SYSTEM * wanted), _MOST_FRAMES)
+        sample = Sample.of(recording, channels, most).without_white_noise()
+        bearable = max(len(sample.recording.frames) // _LEAST_FRAMES_A_SYSTEM, 1)
+        duration = timescale and max(timescale / channels.rate.frames_a_step, 2)
+        objective = Objective(sample, 1, duration or SHORTEST_USUAL_DURATION)
+        search = SplitMerge(objective, min(wanted, bearable))
+        if not one_lag and channels.rate.period == 1 and (lags := _due_lags(search)) > 1:
+            search = _restarted(search, sample, lags)
+        search.run()
+        shifted = _with_offsets(search)
+        search = shifted or search
+        if duration:
+            _slow_down(search, duration)
+        search.fill(min(max(finest, wanted), bearable))
+        scores = _widened_scores(search)
 
-
-def _rows_at(weight: float, wanted: int) -> int:
-    return min(int(max(_ROWS, _ROWS_A_SYSTEM * wanted) / weight), _MOST_ROWS)
-
-
-def _cluster(
-    recording: Recording,
-    rounding: np.ndarray,
-    stated_weight: float | None,
-    wanted: int,
-    one_lag: bool,
-) -> Found:
-    def ladder_at(weight: float, lags: int) -> Ladder:
-        return Ladder(source.sample(_rows_at(weight, wanted), lags), weight, wanted)
-
-    source = Source.of(recording, rounding, one_lag)
-    ladder, source = with_due_channels(ladder_at(stated_weight or 1.0, 1), source)
-    if not one_lag:
-        ladder, source = with_due_lags(ladder, source)
-    lags = ladder.judge.sample.lags
-    if not stated_weight:
-        ladder = reweighed(ladder, lambda weight: ladder_at(weight, lags))
-    ladder.polish()
-    ladder.scores = with_wider_past(ladder, source)
-
-    levels = dict(sorted(ladder.levels.items()))
-    return Found(
-        ladder.judge.sample.frames,
-        {count: pd.factorize(level.labels)[0] for count, level in levels.items()},
-        charged_scores(ladder),
-        {count: ladder.judge.log_likelihood(level) for count, level in levels.items()},
-        ladder.judge.weight,
-        lags,
+    objective, levels = search.objective, dict(sorted(search.levels.items()))
+    frames = np.flatnonzero((sample.places >= 0) & (recording.ages >= objective.lags))
+    labels = {count: level.labels[sample.places[frames]] for count, level in levels.items()}
+    counts = range(1, _finest_whole(labels, bearable) + 1)
+    found = Clustering(
+        frames,
+        {count: pd.factorize(labels[count])[0] for count in counts},
+        {count: scores[count] for count in counts},
+        {count: objective.log_likelihood(levels[count]) for count in counts},
+        objective.weight / channels.rate.stride,
+        objective.lags,
     )
+    if shifted is None:
+        return found
+    best = found.joined_labels(min(search.winner.count, counts[-1]), len(recording.frames))
+    return found._replace(offsets=Offsets.from_labels(recording, best, found.weight, channels))
+
+
+def check_timescale(timescale: float | None) -> None:
+    is_number = isinstance(timescale, Real) and not isinstance(timescale, bool)
+    if timescale is not None and not (is_number and 1 <= timescale < np.inf):
+        raise ValueError(f"timescale must be None or at least 1 frame, not {timescale!r}.")
+
+
+def _finest_whole(labels: dict[int, np.ndarray], bearable: int) -> int:
+    """The count up to which every level's systems all have frames."""
+    short = (count for count, own in labels.items() if np.count_nonzero(np.bincount(own)) < count)
+    return min(next(short, len(labels) + 1) - 1, bearable)
+
+
+def _restarted(search: SplitMerge, sample: Sample, lags: int) -> SplitMerge:
+    return SplitMerge(Objective(sample, lags, search.objective.least_duration), search.wanted)
+
+
+def _due_lags(search: SplitMerge) -> int:
+    """By Schwarz's criterion within a few systems, unless the frames are much tempered.
+
+    Smooth motion is always better predicted with more lags, but one tells its regimes apart better.
+    """
+    objective, seed = search.objective, search.seed
+    recording, size = objective.sample.recording, objective.channels
+    labels = np.where(_after(seed.outliers, _LAGS[-1]), -1, seed.labels)
+    is_plain = search.excess < _MOST_TRUSTED_EXCESS and size <= _MOST_LAGGED_CHANNELS
+    if not is_plain or np.mean((labels >= 0) & (recording.ages >= _LAGS[-1])) < 0.5:
+        return 1
+    statistics = statistics_by_label(recording, labels, seed.count, _LAGS[-1])
+    layout = row_layout(size, _LAGS[-1])
+    rows = statistics[:, layout.bias, layout.bias]
+    statistics, rows = statistics[rows > 2 * layout.width], rows[rows > 2 * layout.width]
+
+    def cost(lags: int) -> float:
+        columns = np.r_[: lags * size, layout.bias : layout.width]
+        root = whitening(statistics[:, columns][:, :, columns] / rows[:, None, None])
+        noise = np.log(root.diagonal(axis1=1, axis2=2)[:, -size:]).sum(axis=1)
+        return (rows * noise + lags * size**2 * np.log(rows) / 2).sum()
+
+    return min(_LAGS, key=cost)
+
+
+def _with_offsets(search: SplitMerge) -> SplitMerge | None:
+    """The search with an offset for each sequence, if fewer systems then have more evidence."""
+    objective, winner = search.objective, search.winner
+    sample, recording = objective.sample, objective.sample.recording
+    sequences = sample.sequences.repeat(recording.lengths)
+    if sequences[0] == sequences[-1]:
+        return None
+    best, chosen = search.scores[winner.count], None
+    for count in {winner.count * quarters // 4 for quarters in (1, 2, 3)} & {*search.levels} - {1}:
+        level = search.levels[count]
+        for _ in range(2):
+            labelled = recording, sequences, level.labels
+            offsets, cost = offsets_by_label(*labelled, objective.weight)
+            shifted = sample.with_frames(recording.frames - offsets[sequences], sample.rounding)
+            rival = objective.on(shifted)
+            level = rival.refined(level, 3)
+        if rival.score(level) - cost > best and _are_shared(level.labels, sequences):
+            best, chosen = rival.score(level) - cost, shifted
+    if chosen is None:
+        return None
+    search = _restarted(search, chosen, objective.lags)
+    search.run()
+    return search
+
+
+def _widened_scores(search: SplitMerge) -> dict[int, float]:
+    """With more regressors than the search could afford, or systems would stand in for those.
+
+    They are the components that were left out or, where lags were needed, a longer past.
+    """
+    objective, winner = search.objective, search.winner
+    sample, lags = objective.sample, objective.lags
+    if sample.left_out.size == 0 and lags == 1:
+        return search.scores
+    frames, rows = objective.rows(winner)
+    spoilt = winner.outliers if lags == 1 else _after(search.levels[1].outliers, lags**2)
+    inliers = ~spoilt[frames]
+    if inliers.mean() < 0.5:
+        return search.scores
+    frames, rows = frames[inliers], rows[inliers]
+    bridged, ages = interpolated(sample.recording.frames), sample.recording.ages[frames]
+    earlier = [bridged[frames - ages.clip(max=back)] for back in range(lags + 1, lags**2 + 1)]
+    wide = np.hstack([sample.left_out[frames - 1], *earlier, rows])
+
+    def statistics(own: np.ndarray, level: Level) -> np.ndarray:
+        bare = labelled_statistics(own, level.labels[frames], level.count)
+        return objective.weight * ridged(bare, objective.channels)
+
+    prior, gains = learn_prior(statistics(wide, winner), objective.channels), {}
+    for count, level in sorted(search.levels.items()):
+        if count <= winner.count:
+            gain = prior.log_evidence(statistics(wide, level)).sum()
+            gain -= objective.prior.log_evidence(statistics(rows, level)).sum()
+        gains[count] = search.scores[count] + gain
+    return gains
+
+
+def _after(events: np.ndarray, frames: int) -> np.ndarray:
+    """Whether each frame is an event's, or one of so many after it."""
+    return np.convolve(events, np.ones(frames + 1))[: len(events)] > 0
+
+
+def _are_shared(labels: np.ndarray, sequences: np.ndarray) -> bool:
+    """Whether sequences visit several systems. Otherwise an offset could be the regime itself."""
+    visits = np.zeros((sequences[-1] + 1, labels.max() + 1))
+    np.add.at(visits, (sequences, labels), 1)
+    return bool(visits.max(axis=1).sum() < 0.75 * len(labels))
+
+
+def _slow_down(search: SplitMerge, duration: float) -> None:
+    """Lighten the frames for as long as intervals are under half of the stated duration."""
+    objective = search.objective
+    while (found := len(search.best.labels) / (search.best.switches + 1)) < duration / 2:
+        if search.best.switches < search.best.count:
+            return
+        objective.weight *= min(max(found / duration, 0.25) ** 0.5, 0.7)
+        objective.learn_prior(search.seed)
+        search.run()

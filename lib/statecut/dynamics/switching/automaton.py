@@ -31,7 +31,7 @@ class Automaton:
     initial: np.ndarray
     switches: np.ndarray  # (systems, systems), with a zero diagonal
     hazards: np.ndarray
-    usual_duration: float  # of all the intervals that it started from: the centre of its prior
+    usual_duration: float  # the centre of its prior: the timescale, or that of its first labels
 
     def __post_init__(self) -> None:
         (count,) = self.initial.shape
@@ -55,6 +55,13 @@ class Automaton:
         usual = max(2.0, 1 / max(float(hazards.mean()), 1 / _MOST_AGES))
         return cls(_distributions("initial", first, (count,)), switches, hazards.clip(0, 1), usual)
 
+    @classmethod
+    def uniform(cls, count: int, hazard: float) -> Self:
+        """With one switching rate, and no system preferred to another."""
+        switches = (1 - np.eye(count)) / max(count - 1, 1)
+        hazards = np.full((count, 1), hazard * (count > 1))
+        return cls(np.full(count, 1 / count), switches, hazards, 1 / hazard)
+
     def state(self) -> dict[str, Any]:
         names = ("initial", "switches", "hazards", "usual_duration")
         return {name: getattr(self, name) for name in names}
@@ -70,7 +77,14 @@ class Automaton:
         return cls(initial, switches, hazards, saved.number("usual_duration", 1))
 
     @classmethod
-    def from_labels(cls, labels: np.ndarray, ages: np.ndarray, count: int, explicit: bool) -> Self:
+    def from_labels(
+        cls,
+        labels: np.ndarray,
+        ages: np.ndarray,
+        count: int,
+        explicit: bool,
+        timescale: float | None = None,
+    ) -> Self:
         """Geometric to begin with, from the steps between labels that are not negative."""
         steps = np.flatnonzero((ages[1:] > 0) & (labels[1:] >= 0) & (labels[:-1] >= 0))
         codes = labels[steps] * count + labels[steps + 1]
@@ -78,7 +92,7 @@ class Automaton:
         first = 1.0 * np.bincount(labels[(ages == 0) & (labels >= 0)], minlength=count)
         stayed = pairs.diagonal()[:, None].copy()
         ended = pairs.sum(axis=1, keepdims=True) - stayed
-        usual = max(2.0, len(steps) / (1 + float(ended.sum())))
+        usual = max(2.0, timescale or len(steps) / (1 + float(ended.sum())))
         unfitted = cls(np.ones(count), np.ones((count, count)), np.ones((count, 1)), usual)
         geometric = unfitted.refitted((first, pairs, stayed, ended))
         columns = min(int(_AGES_PER_DURATION * usual), _MOST_AGES) if explicit and count > 1 else 1

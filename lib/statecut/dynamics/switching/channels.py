@@ -1,40 +1,47 @@
-"""Between the user's channels and standard ones: centred, scaled, and none of them redundant."""
+"""The conditioning step: from the user's channels to standard ones, and back.
 
-from dataclasses import dataclass
+A standard frame depends on that frame and the one before it only, so a live filter can follow.
+"""
+
+import re
+import warnings
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from statecut.core.record import Record
 from statecut.core.threads import map_threads
+from statecut.dynamics.linear.generation import frame_ages
 from statecut.dynamics.linear.system import LinearSystem
-from statecut.dynamics.preprocessing.spikes import (
-    repeated_frames,
-    repeats_are_faults,
-    without_spikes,
-)
-from statecut.dynamics.sequences import Sequences, varying_channels
+from statecut.dynamics.sequences import Sequences
+from statecut.dynamics.switching.conditioning import Column, condition
+from statecut.dynamics.switching.rate import Rate, repeated_frames
 
 MOST_CHANNELS = 1000
+OUTLIER_STEPS = 2.0  # an outlier's scale, in root mean square changes from frame to frame
 
 _REDUNDANT_VARIANCE = 1e-10  # share of a channel's variance that the others must leave unexplained
 _LEAST_ROUNDING = 1e-10
-_FRAMES_TO_INSPECT = 20_000
+_FLOAT_ERROR = 1e-14
 _FARTHEST = 1e9  # standard deviations; keeps a sentinel such as 1e300 from overflowing
 
 
 @dataclass(frozen=True)
 class Channels:
-    """User's frame = centre + scale * (mixing @ standard frame)."""
+    """User's frame = centre + scale * (mixing @ standard frame), up to whole turns of an angle."""
 
     centre: np.ndarray
     scale: np.ndarray
     kept: np.ndarray  # the channels that are neither constant nor a linear function of others
     mixing: np.ndarray  # (channels, kept)
     rounding: np.ndarray  # variance that each standard channel's finite resolution adds
-    step: np.ndarray  # root mean square of each standard channel's change in a frame
+    step: np.ndarray  # the scale of an outlier's step in each standard channel
     reach: np.ndarray  # the largest size of each standard channel
-    skip_repeats: bool  # whether a frame that equals the last is a tracker's fault
+    limits: np.ndarray  # (2, channels): a value outside them is a fill value
+    angles: np.ndarray  # (3, channels): the turn or 0, and where the user's and our range begin
+    rate: Rate = Rate()
+    notes: list[str] = field(default_factory=list)  # what was found and done, in sentences
 
     @classmethod
     def measure(cls, given: Sequences) -> tuple[Self, np.ndarray]:
@@ -45,44 +52,77 @@ class Channels:
                 "Reduce them first, for instance with SequencePCA."
             )
         frames = np.concatenate(given.arrays)
+        unseen = np.isnan(frames).all(axis=0)
+        if unseen.all():
+            raise ValueError("Every value is missing.")
         repeated = repeated_frames(frames)
-        skip_repeats = repeats_are_faults(frames, repeated)
-        if skip_repeats:
+        rate = Rate.of_repeats(frames, repeated)
+        if rate.skip_repeats:
             frames[repeated] = np.nan
         columns = np.ascontiguousarray(frames.T)
         del frames
-        centre, scale, low, high, step, resolution = np.array(
-            map_threads(lambda c: _clean_and_measure(columns[c], given, c), range(len(columns)))
-        ).T
-        varies = varying_channels(np.array([low, high]))
-        centre[~varies], scale[~varies] = low[~varies], 1.0
+        found = Column(*np.array(map_threads(condition, list(columns))).T)
+        likelihoods = _are_likelihoods(given.names, given.n_channels)
+        varies = _varies(found) & ~likelihoods
+        centre = np.where(varies | likelihoods, found.centre, found.low)
+        scale = np.where(varies, found.scale, 1.0)
         columns -= centre[:, None]
         columns /= scale[:, None]
+        columns[~varies] = 0
         kept, mixing = _independent_channels(columns, varies)
+        standard = np.ascontiguousarray(columns[kept if len(kept) < len(columns) else ...].T)
+        rate = rate.with_stride(standard, frame_ages(given.lengths))
         channels = cls(
             centre,
             scale,
             kept,
             mixing,
-            np.maximum((resolution / scale)[kept] ** 2 / 12, _LEAST_ROUNDING),
-            np.maximum(step / scale, np.sqrt(_LEAST_ROUNDING))[kept],
-            (np.maximum(high - centre, centre - low) / scale)[kept],
-            skip_repeats,
+            np.maximum((found.resolution / scale)[kept] ** 2 / 12, _LEAST_ROUNDING),
+            np.maximum(OUTLIER_STEPS * found.step / scale, np.sqrt(_LEAST_ROUNDING))[kept],
+            (np.maximum(found.high - centre, centre - found.low) / scale)[kept],
+            np.array([found.least, found.most]),
+            np.array([found.turn, found.origin, found.cut]),
+            rate,
         )
-        return channels, np.ascontiguousarray(columns[kept if len(kept) < len(columns) else ...].T)
+        others = ~np.isin(np.arange(len(centre)), kept) & ~unseen & ~likelihoods
+        findings = {
+            "Left out, as missing in every frame": unseen,
+            "Left out, as a tracker's likelihoods": likelihoods & ~unseen,
+            "Left out, as constant or linear in the other channels": others,
+            "Taken as angles that wrap": found.turn > 0,
+            f"{np.sum(found.fills):,.0f} fill values were taken as missing, in": found.fills > 0,
+            f"{np.sum(found.spikes):,.0f} spikes were left out of training, in": found.spikes > 0,
+        }
+        notes = [_note(what, which, given.names) for what, which in findings.items() if any(which)]
+        if unseen.any():
+            warnings.warn(notes[0], stacklevel=3)
+        channels.notes.extend(notes + _rate_notes(rate, repeated))
+        return channels, standard
 
     @classmethod
     def stated(cls, frames: np.ndarray, scale: np.ndarray) -> Self:
         """For a model that was not fitted: every channel is kept, and taken as exact."""
         centre, count = frames.mean(axis=0), len(scale)
-        step = np.diff(frames, axis=0).std(axis=0) / scale
+        step = OUTLIER_STEPS * np.diff(frames, axis=0).std(axis=0) / scale
         reach = np.abs(frames - centre).max(axis=0) / scale
         step = np.maximum(step, np.sqrt(_LEAST_ROUNDING))
-        return cls(centre, scale, np.arange(count), np.eye(count), 0 * scale, step, reach, False)
+        neutral = np.outer([-np.inf, np.inf], np.ones(count)), np.zeros((3, count))
+        return cls(centre, scale, np.arange(count), np.eye(count), 0 * scale, step, reach, *neutral)
 
     def state(self) -> dict[str, Any]:
-        names = ("centre", "scale", "kept", "mixing", "rounding", "step", "reach", "skip_repeats")
-        return {name: getattr(self, name) for name in names}
+        names = [
+            "centre",
+            "scale",
+            "kept",
+            "mixing",
+            "rounding",
+            "step",
+            "reach",
+            "limits",
+            "angles",
+            "notes",
+        ]
+        return {name: getattr(self, name) for name in names} | self.rate.state()
 
     @classmethod
     def restored(cls, saved: Record) -> Self:
@@ -98,18 +138,39 @@ class Channels:
             saved.array("rounding", ("kept",), least=0),
             saved.array("step", ("kept",), least=tiny),
             saved.array("reach", ("kept",), least=0),
-            bool(saved.array("skip_repeats", (), bool)),
+            saved.array("limits", (2, "channels"), finite=False),
+            saved.array("angles", (3, "channels")),
+            Rate.restored(saved),
+            saved.names("notes", "notes") or [],
         )
 
     def standardise(self, frames: np.ndarray) -> np.ndarray:
-        standard = np.take(frames, self.kept, axis=1)
+        standard = np.take(self.unwrapped(frames), self.kept, axis=1)
         standard -= self.centre[self.kept]
         standard /= self.scale[self.kept]
-        if self.skip_repeats:
+        if self.rate.skip_repeats:
             standard[repeated_frames(frames)] = np.nan
         return np.clip(standard, -_FARTHEST, _FARTHEST, out=standard)
 
+    def unwrapped(self, frames: np.ndarray) -> np.ndarray:
+        """In the user's units, with NaN for fill values and each angle in the model's range."""
+        if np.isfinite(self.limits).any():
+            frames = np.where((frames < self.limits[0]) | (frames > self.limits[1]), np.nan, frames)
+        return self._turned(frames, self.angles[2])
+
+    def wrapped(self, frames: np.ndarray) -> np.ndarray:
+        """With each angle back in the user's range."""
+        return self._turned(frames, self.angles[1])
+
+    def _turned(self, frames: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        if not (wraps := self.angles[0] > 0).any():
+            return frames
+        frames, start = frames.copy(), starts[wraps]
+        frames[..., wraps] = (frames[..., wraps] - start) % self.angles[0, wraps] + start
+        return frames
+
     def restore(self, standard: np.ndarray) -> np.ndarray:
+        """In the user's units. Angles are left continuous: see `wrapped`."""
         return self.centre + self.scale * (standard @ self.mixing.T)
 
     def spread_out(self, covariance: np.ndarray) -> np.ndarray:
@@ -132,19 +193,39 @@ class Channels:
         ).rescaled(self.centre, self.scale)
 
 
-def _clean_and_measure(column: np.ndarray, given: Sequences, channel: int) -> tuple[float, ...]:
-    """Blanks the column's spikes. Its mean, deviation, least, greatest, step and resolution."""
-    column[:] = without_spikes(column)
-    values = column[~np.isnan(column)]
-    if len(values) == 0:
-        name = repr(given.names[channel]) if given.names else channel
-        raise ValueError(f"Channel {name} is missing in every frame: leave it out.")
-    gaps = np.diff(np.unique(values[:: len(values) // _FRAMES_TO_INSPECT + 1]))
-    steps = np.diff(values)
-    # Values that never recur show no grid, however few and far apart they are.
-    resolution = gaps.min() if 0 < len(gaps) < min(len(values), _FRAMES_TO_INSPECT) / 2 else 0.0
-    step = np.sqrt(steps @ steps / max(len(steps), 1))
-    return values.mean(), values.std(), values.min(), values.max(), step, resolution
+def _varies(found: Column) -> np.ndarray:
+    """By more than its own rounding error; on a grid, by more than the widest channel's too."""
+    ranges = np.subtract(found.high, found.low)
+    others = np.where(found.resolution > 0, ranges.max(), 0)
+    return ranges > _FLOAT_ERROR * np.maximum(np.abs(found.low), others * (ranges < _FLOAT_ERROR))
+
+
+def _are_likelihoods(names: list[str] | None, count: int) -> np.ndarray:
+    """DeepLabCut's third column of each point."""
+    if names is None:
+        return np.zeros(count, bool)
+    beside = [re.sub(r"likelihood(?=(\.\d+)?$)", "x", name) for name in names]
+    return np.array([x != name and x in names for name, x in zip(names, beside, strict=True)])
+
+
+def _note(what: str, which: np.ndarray, names: list[str] | None) -> str:
+    listed = [names[c] if names else f"channel {c}" for c in np.flatnonzero(which)]
+    more = f" and {len(listed) - 8} more" if len(listed) > 8 else ""
+    return f"{what}: {', '.join(listed[:8])}{more}."
+
+
+def _rate_notes(rate: Rate, repeated: np.ndarray) -> list[str]:
+    notes = []
+    if rate.skip_repeats and repeated.any():
+        notes.append(f"{repeated.sum():,} frames that repeat the last were taken as missing.")
+    if rate.period > 1:
+        notes.append(
+            f"{repeated.mean():.0%} of the frames are copies that fill up the frame rate. They give "
+            f"no evidence, and a system takes one step in {rate.period:.3g} frames."
+        )
+    if rate.stride > 1:
+        notes.append(f"The signal is oversampled, so the search took one frame in {rate.stride}.")
+    return notes
 
 
 def _independent_channels(columns: np.ndarray, varies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

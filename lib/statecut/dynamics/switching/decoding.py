@@ -21,7 +21,9 @@ def posteriors(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndar
 def smoothed(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndarray]:
     recording = fitted.standardise(arrays)
     signal = fitted.family.signal(fitted.bind(recording).states)
-    return recording.split(fitted.channels.restore(signal))
+    if recording.offsets is not None:
+        signal = signal + recording.offsets.repeat(recording.lengths, axis=0)
+    return recording.split(fitted.channels.wrapped(fitted.channels.restore(signal)))
 
 
 def log_likelihood(fitted: SwitchingModel, arrays: list[np.ndarray]) -> float:

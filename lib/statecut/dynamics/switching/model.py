@@ -12,6 +12,7 @@ from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.emissions import EmissionFamily, EmissionFilter, Emissions
 from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.observed import ObservedSystems
+from statecut.dynamics.switching.offsets import Offsets
 from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import lag_count, restored_whiteners, unwhitened
 from statecut.kernels.dynamics.switching_run import run_automaton, run_systems
@@ -31,6 +32,7 @@ class SwitchingModel:
     weight: float  # of each frame's evidence
     initial_means: np.ndarray  # of each system's state where its intervals begin
     initial_covariances: np.ndarray
+    offsets: Offsets | None = None  # if the sequences differ by offsets
 
     @classmethod
     def of(
@@ -42,10 +44,11 @@ class SwitchingModel:
         states: np.ndarray,
         labels: np.ndarray,
         ages: np.ndarray,
+        offsets: Offsets | None = None,
     ) -> Self:
         """With the initial state distributions that these labelled states show."""
         firsts = _first_states(states, labels, ages, family.whiteners)
-        return cls(channels, family, automaton, weight, *firsts)
+        return cls(channels, family, automaton, weight, *firsts, offsets)
 
     def state(self) -> dict[str, Any]:
         family = self.family
@@ -56,6 +59,7 @@ class SwitchingModel:
             "frame_weight": self.weight,
             "initial_means": self.initial_means,
             "initial_covariances": self.initial_covariances,
+            "offsets": self.offsets and self.offsets.state(),
         }
 
     @classmethod
@@ -71,12 +75,21 @@ class SwitchingModel:
             saved.number("frame_weight", np.finfo(float).tiny, 1),
             saved.array("initial_means", ("systems", "dimensions")),
             saved.array("initial_covariances", ("systems", "dimensions", "dimensions")),
+            Offsets.restored(saved),
         )
 
     def standardise(self, arrays: list[np.ndarray]) -> Recording:
         parts = [self.channels.standardise(array) for array in arrays]
         frames = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return Recording(frames, np.array([len(array) for array in arrays]))
+        recording = Recording(frames, np.array([len(array) for array in arrays]))
+        return self.offsets.removed(recording) if self.offsets else recording
+
+    def offset_of(self, array: np.ndarray) -> np.ndarray:
+        """One sequence's offset from the model, in the user's units."""
+        channels = self.channels
+        if self.offsets is None:
+            return np.zeros(len(channels.centre))
+        return channels.scale * (channels.mixing @ self.offsets.of(channels.standardise(array)))
 
     def bind(self, recording: Recording) -> Emissions:
         return self.family.bind(recording, self.automaton, self.weight, self.channels.rounding)
@@ -100,7 +113,7 @@ class SwitchingModel:
         state = rng.multivariate_normal(self.initial_means[first], self.initial_covariances[first])
         past = np.tile(state, (1, lag_count(self.family.whiteners), 1))
         paths, labels = self.run(np.array([[first, 0]]), past, n_frames, rng)
-        return paths[0], labels[0]
+        return self.channels.wrapped(paths[0]), labels[0]
 
     def run(
         self, starts: np.ndarray, past: np.ndarray, n_frames: int, rng: np.random.Generator
@@ -109,11 +122,15 @@ class SwitchingModel:
         runs, lags, size = past.shape
         draws = rng.random((runs, n_frames))
         labels = run_automaton(self.automaton.switches, self.automaton.hazards, starts, draws)
-        states = rng.standard_normal((runs, lags + n_frames, size))
+        # Where copies fill up the frame rate, a system steps only at the frames that are new.
+        shown = (np.arange(1.5, n_frames + 1) / self.channels.rate.period).astype(np.int64)
+        stepping = np.ascontiguousarray(labels[:, np.flatnonzero(np.diff(shown, prepend=0))])
+        states = rng.standard_normal((runs, lags + stepping.shape[1], size))
         states[:, :lags] = past
         reach = np.maximum(np.abs(past).max(axis=1), self.family.state_reach(self.channels.reach))
-        run_systems(*unwhitened(self.family.whiteners), labels, _ROOM_TO_ROAM * reach, states)
-        return self.channels.restore(self.family.measure(states[:, lags:], rng)), labels
+        run_systems(*unwhitened(self.family.whiteners), stepping, _ROOM_TO_ROAM * reach, states)
+        seen = slice(lags, None) if self.channels.rate.period == 1 else lags - 1 + shown
+        return self.channels.restore(self.family.measure(states[:, seen], rng)), labels
 
 
 def _first_states(

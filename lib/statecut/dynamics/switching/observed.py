@@ -1,6 +1,6 @@
 """The emissions of an AR-HMM: the state is measured directly, so H = I and R = 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
 from typing import Any, ClassVar, Self
@@ -15,11 +15,14 @@ from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.interacting import InteractingFilter
 from statecut.dynamics.switching.prior import Prior
+from statecut.dynamics.switching.rate import repeated_frames
 from statecut.dynamics.switching.recording import Recording, interpolated
 from statecut.kernels.dynamics import gaps, observed_frames
 from statecut.kernels.dynamics.densities import tiled
 from statecut.kernels.dynamics.rows import layout_of, row_layout
 from statecut.kernels.dynamics.statistics import labelled_statistics, lagged_rows
+
+OUTLIER_SHARE = 0.02
 
 _POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over its regressors
 _LONGEST_GAP = 1000  # frames that a filter keeps, to carry its uncertainty through
@@ -33,7 +36,9 @@ class ObservedSystems:
     name: ClassVar[str] = "observed"
     whiteners: np.ndarray
     past_precisions: np.ndarray  # of each system's regressors, to integrate out missing ones
-    steps: np.ndarray  # each channel's usual change in a frame, which scales the outliers
+    steps: np.ndarray  # the scale of an outlier's Cauchy step, in each channel
+    outlier_share: float = OUTLIER_SHARE
+    skips_copies: bool = False  # whether a frame that equals the last gives no evidence
 
     @classmethod
     def from_labels(
@@ -44,16 +49,20 @@ class ObservedSystems:
         lags: int,
         weight: float,
         channels: Channels,
+        degrees: float = systems.LEAST_DEGREES,
     ) -> tuple[Self, Prior]:
         """Systems for labelled frames, and the prior that they suggest. -1 is unknown."""
         size = recording.frames.shape[1]
+        if has_copies := channels.rate.period > 1:
+            labels = np.where(repeated_frames(recording.frames), -1, labels)
         statistics = weight * statistics_by_label(recording, labels, count, lags)
         counts = systems.row_counts(statistics, size)
         rounding = np.insert(np.tile(channels.rounding, lags + 1), row_layout(size, lags).bias, 0)
         statistics += counts[:, None, None] * np.diag(rounding)
-        prior = systems.learn_prior(statistics, size)
+        prior = systems.learn_prior(statistics, size, degrees)
         whiteners = systems.fit_systems(statistics, prior)
-        return cls(whiteners, _past_precisions(statistics, size), channels.step), prior
+        past = past_precisions(statistics, size)
+        return cls(whiteners, past, channels.step, skips_copies=has_copies), prior
 
     @classmethod
     def stated(
@@ -62,10 +71,11 @@ class ObservedSystems:
         """Given systems, with a labelled run of them to show what their regressors look like."""
         count, size, _ = whiteners.shape
         statistics = statistics_by_label(recording, labels, count, systems.lag_count(whiteners))
-        return cls(whiteners, _past_precisions(statistics, size), channels.step)
+        return cls(whiteners, past_precisions(statistics, size), channels.step)
 
     def state(self) -> dict[str, Any]:
-        return {"past_precisions": self.past_precisions, "steps": self.steps}
+        names = "past_precisions", "steps", "outlier_share", "skips_copies"
+        return {name: getattr(self, name) for name in names}
 
     @classmethod
     def restored(cls, whiteners: np.ndarray, saved: Record) -> Self:
@@ -76,6 +86,8 @@ class ObservedSystems:
             whiteners,
             saved.array("past_precisions", ("systems", regressors, regressors)),
             saved.array("steps", ("kept",), least=np.finfo(float).tiny),
+            saved.number("outlier_share", np.finfo(float).tiny, 1),
+            bool(saved.array("skips_copies", (), bool)),
         )
 
     def filter(self, automaton: Automaton, weight: float, rounding: np.ndarray) -> "ObservedFilter":
@@ -110,19 +122,23 @@ class ObservedEmissions:
         kinds, floors = observed_frames.describe_frames(
             recording.frames, recording.ages, systems.lag_count(model.whiteners), model.steps
         )
+        floors += np.log(model.outlier_share)
+        if model.skips_copies:
+            kinds[repeated_frames(recording.frames)] = observed_frames.BLANK
         self._recording = recording.frames, recording.ages, kinds, floors
-        self._spans = recording.spans(model.whiteners.size)
-        self._gappy = {span.start for span in self._spans if observed_frames.PARTIAL in kinds[span]}
-        self._emissions = np.empty((len(kinds), len(model.whiteners)))
-        self._joint = np.empty(0)
+        self._divide, self._partial = recording.spans, kinds == observed_frames.PARTIAL
+        self._emissions, self._joint = np.empty((0, 0)), np.empty(0)
 
     def log_densities(self) -> tuple[np.ndarray, float]:
         """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
         whiteners, past = self.family.whiteners, self.family.past_precisions
-        size, tiles = whiteners.shape[1], tiled(whiteners, self.rounding)
+        if self._emissions.shape[1] != len(whiteners):
+            self._spans = self._divide(whiteners.size)
+            self._gappy = {span.start for span in self._spans if self._partial[span].any()}
+            self._emissions = np.empty((len(self._partial), len(whiteners)))
+        tiles = tiled(whiteners, self.rounding)
         if self._gappy:
-            self._joint = systems.precisions(whiteners)
-            self._joint[:, :-size, :-size] += past
+            self._joint = self._row_precisions()
             integrals = (
                 (gaps.systems_in_lanes(self._joint), 1.0),
                 (gaps.systems_in_lanes(past), -1.0),
@@ -147,7 +163,11 @@ class ObservedEmissions:
         )
 
     def m_step(self, posteriors: np.ndarray, prior: Prior) -> None:
-        """The M-step, for posteriors that came from the latest emissions."""
+        whiteners = systems.fit_systems(self.statistics(posteriors), prior, self.family.whiteners)
+        self.family = replace(self.family, whiteners=whiteners)
+
+    def statistics(self, posteriors: np.ndarray) -> np.ndarray:
+        """Each system's tempered, expected S, for posteriors from the latest log densities."""
         width = self.family.whiteners.shape[2]
 
         def gather(span: slice) -> np.ndarray:
@@ -160,8 +180,29 @@ class ObservedEmissions:
 
         statistics = reduce(iadd, map_threads(gather, self._spans))
         observed_frames.add_rounding(statistics, self.rounding)
-        whiteners = systems.fit_systems(statistics, prior, self.family.whiteners)
-        self.family = ObservedSystems(whiteners, self.family.past_precisions, self.family.steps)
+        return statistics
+
+    def outliers(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each frame's system left it at the floor, in the latest log densities."""
+        own = np.take_along_axis(self._emissions, labels[:, None], axis=1)[:, 0]
+        _, _, kinds, floors = self._recording
+        return (own <= self.weight * floors) & (kinds != observed_frames.BLANK)
+
+    def completed_rows(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The frames that give evidence, and their rows, with gaps drawn from their systems."""
+        frames, ages, kinds, _ = self._recording
+        lags = systems.lag_count(self.family.whiteners)
+        used = np.flatnonzero((kinds != observed_frames.BLANK) & (ages >= lags))
+        rows = lagged_rows(frames, lags)[used - lags]
+        if lacking := np.count_nonzero(np.isnan(rows)):
+            noise = np.random.default_rng(0).standard_normal(lacking)
+            gaps.draw_gaps(rows, self._row_precisions(), labels[used], noise)
+        return used, rows
+
+    def _row_precisions(self) -> np.ndarray:
+        joint, size = systems.precisions(self.family.whiteners), len(self.rounding)
+        joint[:, :-size, :-size] += self.family.past_precisions
+        return joint
 
 
 class ObservedFilter:
@@ -201,7 +242,7 @@ class ObservedFilter:
         return np.where(np.isnan(latest), bridge.draw_past(labels, rng), latest)
 
 
-def _past_precisions(statistics: np.ndarray, size: int) -> np.ndarray:
+def past_precisions(statistics: np.ndarray, size: int) -> np.ndarray:
     counts, past = systems.row_counts(statistics, size), statistics[:, :-size, :-size]
     past = past + _POOLED_FRAMES * past.sum(axis=0) / counts.sum()
     return np.linalg.inv(past / (counts + _POOLED_FRAMES)[:, None, None])

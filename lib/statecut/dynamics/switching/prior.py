@@ -1,6 +1,7 @@
 """A matrix-normal inverse-Wishart prior over systems, learnt from the data by empirical Bayes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,15 +9,13 @@ from scipy.special import digamma, gammaln
 
 _EXTRA_DEGREES = np.geomspace(0.1, 2000, 120)
 _STEPS = 8
-# Noise levels vary within a real regime far more than a Gaussian allows. With fewer degrees of
-# freedom, the evidence splits regimes by their noise before it tells their dynamics apart.
-_LEAST_DEGREES_A_CHANNEL = 4
+_VAGUE_GROUPS = 0.5
 _RIDGE = 1e-12
 
 
 def whitening(moments: np.ndarray) -> np.ndarray:
     """The lower L for which rows with these second moments, times L⁻ᵀ, are white."""
-    return np.linalg.cholesky(moments + _RIDGE * np.eye(len(moments)))
+    return np.linalg.cholesky(moments + _RIDGE * np.eye(moments.shape[-1]))
 
 
 @dataclass(frozen=True)
@@ -38,27 +37,33 @@ class Prior:
     def regressors(self) -> int:
         return len(self.statistics) - self.channels
 
-    def evidence_terms(self, longest: int, weight: float) -> np.ndarray:
-        """The `terms` of kernels.evidence, for up to `longest` rows that each count as `weight`."""
-        counts = weight * np.arange(longest + 1)
-        gammas = gammaln((self.count + counts[:, None] - np.arange(self.channels)) / 2).sum(axis=1)
-        root = np.linalg.cholesky(self.statistics).diagonal()[self.regressors :]
-        constants = gammas - gammas[0] - counts * np.log(root * np.sqrt(np.pi)).sum()
-        return np.column_stack(
-            [constants, np.full(len(counts), -self.channels / 2), -(self.count + counts) / 2]
-        )
+    def log_evidence(self, statistics: np.ndarray) -> np.ndarray:
+        """log p(targets | regressors) of the rows in each S, with the system integrated out."""
+        rows = statistics[:, self.regressors - 1, self.regressors - 1]
+        posterior = self._log_volume(statistics + self.statistics, rows + self.count)
+        return posterior - self._own_log_volume - rows * self.channels * np.log(np.pi) / 2
 
-    def refined(self, statistics: np.ndarray, counts: np.ndarray, caution: float) -> Self:
+    @cached_property
+    def _own_log_volume(self) -> float:
+        return float(self._log_volume(self.statistics[None], np.array([self.count]))[0])
+
+    def _log_volume(self, statistics: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        logs = np.log(np.linalg.cholesky(statistics).diagonal(axis1=1, axis2=2))
+        gammas = gammaln((counts[:, None] - np.arange(self.channels)) / 2).sum(axis=1)
+        regressors, residuals = logs[:, : self.regressors], logs[:, self.regressors :]
+        return gammas - self.channels * regressors.sum(axis=1) - counts * residuals.sum(axis=1)
+
+    def refined(self, statistics: np.ndarray, counts: np.ndarray, least_count: float) -> Self:
         """Steps of EM on the evidence of these groups of whitened rows.
 
-        The vague prior takes part as `caution` further groups, which keeps a few from deciding all.
+        The vague prior takes part as a fraction of a group, which keeps a few from deciding all.
         """
         prior = self
         for _ in range(_STEPS):
-            prior = prior._step(statistics, counts, caution)
+            prior = prior._step(statistics, counts, least_count)
         return prior
 
-    def _step(self, statistics: np.ndarray, counts: np.ndarray, caution: float) -> Self:
+    def _step(self, statistics: np.ndarray, counts: np.ndarray, least_count: float) -> Self:
         channels, p = self.channels, self.regressors
         factors = np.linalg.cholesky(statistics + self.statistics)
         inverses = np.linalg.inv(factors)
@@ -69,12 +74,12 @@ class Prior:
         # the sums below as one product.
         whiteners = (inverses[:, p:] * np.sqrt(degrees)[:, None, None]).reshape(-1, p + channels)
         sums = whiteners.T @ whiteners
-        sums[p:, p:] += 2 * caution * np.eye(channels)
+        sums[p:, p:] += 2 * _VAGUE_GROUPS * np.eye(channels)
         mean = -np.linalg.solve(sums[p:, p:], sums[p:, :p])
-        doubts = inverses[:, :p, :p].reshape(-1, p)
-        spread = (sums[:p, :p] + sums[:p, p:] @ mean) / channels + doubts.T @ doubts
-        groups = len(counts) + caution
-        spread = (spread + caution * np.eye(p)) / groups
+        uncertain = inverses[:, :p, :p].reshape(-1, p)
+        spread = (sums[:p, :p] + sums[:p, p:] @ mean) / channels + uncertain.T @ uncertain
+        groups = len(counts) + _VAGUE_GROUPS
+        spread = (spread + _VAGUE_GROUPS * np.eye(p)) / groups
         precision = sums[p:, p:] / groups
 
         def digammas(degrees: np.ndarray) -> np.ndarray:
@@ -82,11 +87,11 @@ class Prior:
 
         log_scales = 2 * np.log(factors.diagonal(axis1=1, axis2=2)[:, p:]).sum()
         vague = digammas(np.array([vague_count]))[0] - channels * np.log(vague_count / 2)
-        mean_log = (digammas(degrees).sum() - log_scales + caution * vague) / groups
+        mean_log = (digammas(degrees).sum() - log_scales + _VAGUE_GROUPS * vague) / groups
         grid = channels + _EXTRA_DEGREES
         gap = mean_log - np.linalg.slogdet(precision)[1]
         count = float(np.interp(gap, digammas(grid) - channels * np.log(grid), grid))
-        count = max(count, _LEAST_DEGREES_A_CHANNEL * channels)
+        count = max(count, least_count)
 
         lift = np.vstack([np.eye(p), mean]) @ np.linalg.inv(np.linalg.cholesky(spread)).T
         imagined = lift @ lift.T

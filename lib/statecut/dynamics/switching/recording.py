@@ -17,6 +17,7 @@ _MOST_TASKS = 32
 class Recording:
     frames: np.ndarray  # (frames, channels), with NaN for what is missing
     lengths: np.ndarray
+    offsets: np.ndarray | None = None  # (sequences, channels), if any were taken from the frames
 
     @cached_property
     def ages(self) -> np.ndarray:
@@ -39,5 +40,7 @@ class Recording:
 
 def interpolated(frames: np.ndarray) -> np.ndarray:
     """With straight lines across the gaps, and 0 for a channel never seen. Only a start."""
+    if not np.isnan(frames).any():
+        return frames
     bridged = [bridge_short_gaps(channel, len(channel)) for channel in frames.T]
     return np.nan_to_num(np.column_stack(bridged), copy=False)

@@ -15,7 +15,9 @@ from statecut.kernels.dynamics.whiteners import (
     unstable_systems,
 )
 
-_CAUTION = 0.5
+# Noise levels vary within a real regime far more than a Gaussian allows. With fewer degrees of
+# freedom, the evidence splits regimes by their noise before it tells their dynamics apart.
+LEAST_DEGREES = 2.5  # of the prior on Q, for each channel
 
 
 def lag_count(whiteners: np.ndarray) -> int:
@@ -27,13 +29,13 @@ def row_counts(statistics: np.ndarray, channels: int) -> np.ndarray:
     return statistics[:, bias, bias]
 
 
-def learn_prior(statistics: np.ndarray, channels: int) -> Prior:
+def learn_prior(statistics: np.ndarray, channels: int, degrees: float = LEAST_DEGREES) -> Prior:
     """The prior that these systems' statistics suggest, in their own coordinates."""
     counts = row_counts(statistics, channels)
     root = whitening(statistics.sum(axis=0) / counts.sum())
     inverse = np.linalg.inv(root)
     white = (inverse @ statistics @ inverse.T)[counts > 0]
-    prior = Prior.vague(len(root), channels).refined(white, counts[counts > 0], _CAUTION)
+    prior = Prior.vague(len(root), channels).refined(white, counts[counts > 0], degrees * channels)
     return Prior(root @ prior.statistics @ root.T, prior.count, channels)
 
 

@@ -7,14 +7,9 @@ import numpy as np
 
 from statecut.core.progress import progress
 from statecut.dynamics.switching.automaton import Automaton
-from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.emissions import Emissions
-from statecut.dynamics.switching.observed import ObservedEmissions, ObservedSystems
 from statecut.dynamics.switching.prior import Prior
-from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.systems import log_prior
-
-_TRIAL_ITERATIONS, _TRIAL_TOLERANCE = 10, 1e-3
 
 
 class History(NamedTuple):
@@ -52,15 +47,3 @@ def run_em(
             if abs(gain) < tolerance:
                 return automaton, History(np.array(objectives), "converged")
     return automaton, History(np.array(objectives), "max_iter")
-
-
-def trial_fit(
-    recording: Recording, channels: Channels, labels: np.ndarray, lags: int, weight: float
-) -> tuple[ObservedEmissions, Automaton]:
-    """A little EM from these labels, with geometric durations and no latent state."""
-    count = labels.max() + 1
-    model, prior = ObservedSystems.from_labels(recording, labels, count, lags, weight, channels)
-    automaton = Automaton.from_labels(labels, recording.ages, count, explicit=False)
-    e_step = model.bind(recording, automaton, weight, channels.rounding)
-    settings = recording.bounds, _TRIAL_ITERATIONS, _TRIAL_TOLERANCE
-    return e_step, run_em(e_step, automaton, prior, *settings)[0]

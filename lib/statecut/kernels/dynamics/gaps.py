@@ -13,7 +13,7 @@ from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
 from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
 from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.simd.lanes import LANES, load, spread_double, store
-from statecut.kernels.simd.linalg import cholesky, eliminate, packed_row, solve_lower, solve_upper
+from statecut.kernels.simd.linalg import cholesky, eliminate, invert_lower, packed_row
 from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
 
 _PIVOTS_PER_LOG = 8
@@ -86,7 +86,8 @@ def add_gap_terms(
     """Add `sign` times the log integral over the gaps that `systems_in_lanes` precisions cover.
 
     Adding it for whole rows and taking it away for their regressors turns densities with zeros in
-    the gaps into those of what is seen of the frame, given what is seen of its past.
+    the gaps into those of what is seen of the frame, given what is seen of its past. Its plain
+    twin is `gappy_emission` in tests/reference/switching.py.
     """
     frames, ages, kinds, _ = recording
     covered, systems = precisions.shape[1], densities.shape[1]
@@ -108,16 +109,46 @@ def add_gap_terms(
 
 
 @kernel
-def _invert_block(precision: np.ndarray, gaps: np.ndarray, covariance: np.ndarray) -> None:
+def _inverse_root(precision: np.ndarray, gaps: np.ndarray, root: np.ndarray) -> None:
+    """Write the lower R for which Rᵀ R is the gaps' covariance, the inverse of their block of Λ."""
     size = len(gaps)
     factor = np.empty((size, size))
     for i in range(size):
-        for j in range(size):
-            factor[i, j], covariance[i, j] = precision[gaps[i], gaps[j]], i == j
+        for j in range(i + 1):
+            factor[i, j] = precision[gaps[i], gaps[j]]
     cholesky(factor, size)
+    invert_lower(factor, root, size)
+
+
+@kernel
+def _fill(
+    row: np.ndarray, precision: np.ndarray, gaps: np.ndarray, root: np.ndarray, work: np.ndarray
+) -> None:
+    """From zeros to u = Rᵀ (noise - R Λ_gaps row). `work` holds the noise, then room for as much."""
+    size = len(gaps)
     for i in range(size):
-        solve_lower(factor, covariance[i], size)
-        solve_upper(factor, covariance[i], size)
+        pull, own = 0.0, precision[gaps[i]]
+        for j in range(len(row)):
+            pull += own[j] * row[j]
+        work[size + i] = pull
+    for i in range(size):
+        for j in range(i + 1):
+            work[i] -= root[i, j] * work[size + j]
+    for j in range(size):
+        value = 0.0
+        for i in range(j, size):
+            value += root[i, j] * work[i]
+        row[gaps[j]] = value
+
+
+@inlined
+def _add_covariance(root: np.ndarray, gaps: np.ndarray, share: float, total: np.ndarray) -> None:
+    for i in range(len(gaps)):
+        for j in range(i + 1):
+            value = 0.0
+            for n in range(i, len(gaps)):
+                value += root[n, i] * root[n, j]
+            total[gaps[i], gaps[j]] += share * value
 
 
 @kernel
@@ -130,13 +161,17 @@ def add_gap_statistics(
     posteriors: np.ndarray,
     statistics: np.ndarray,
 ) -> None:
-    """Add the partial rows, each with the mean and covariance of its gaps under the system."""
+    """Add Σ_t w p(k | t) E[z zᵀ | what is seen of row t, k] over the partial rows.
+
+    Its plain twin is `conditional` in tests/reference/switching.py.
+    """
     frames, ages, kinds, floors = recording
     width = precisions.shape[1]
-    row, pulls, covariance = np.empty(width), np.empty(width), np.empty((width, width))
+    row, work, root = np.empty(width), np.empty(2 * width), np.empty((width, width))
     run, missing = aligned_zeros(RUN, whole_lanes(width)), np.empty(width + 1, np.int64)
     for k in range(len(precisions)):
-        precision, total, size, filled, missing[0] = precisions[k], statistics[k], 0, 0, -1
+        precision, total, filled, missing[0] = precisions[k], statistics[k], 0, -1
+        gaps, shares = missing[:0].copy(), 0.0
         for at in range(len(posteriors)):
             t, share = start + at, weight * posteriors[at, k]
             if kinds[t] != PARTIAL or posteriors[at, k] < NEGLIGIBLE_POSTERIOR:
@@ -144,57 +179,44 @@ def add_gap_statistics(
             if emissions[at, k] <= weight * floors[t]:
                 continue
             if partial_row(frames, t, ages[t], row, missing):
-                size = _count_below(missing, width)
-                _invert_block(precision, missing[:size], covariance)
-            for i in range(size):
-                pull = 0.0
-                for j in range(width):
-                    pull -= precision[missing[i], j] * row[j]
-                pulls[i] = pull
-            for i in range(size):
-                for j in range(size):
-                    row[missing[i]] += covariance[i, j] * pulls[j]
-                    total[missing[i], missing[j]] += share * covariance[i, j]
+                _add_covariance(root, gaps, shares, total)
+                gaps, shares = missing[: _count_below(missing, width)].copy(), 0.0
+                _inverse_root(precision, gaps, root)
+            for i in range(len(gaps)):
+                work[i] = 0.0
+            _fill(row, precision, gaps, root, work)
+            shares += share
             for j in range(width):
                 run[filled, j] = np.sqrt(share) * row[j]
             filled += 1
             if filled == RUN:
                 add_moments(run, filled, total)
                 filled = 0
+        _add_covariance(root, gaps, shares, total)
         add_moments(run, filled, total)
     mirror(statistics)
 
 
 @kernel
-def gap_equations(
-    frames: np.ndarray, ages: np.ndarray, precisions: np.ndarray, labels: np.ndarray, reach: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The precision of the missing values, in order of time, and its product with their mean.
+def draw_gaps(
+    rows: np.ndarray, precisions: np.ndarray, labels: np.ndarray, noise: np.ndarray
+) -> None:
+    """Replace each row's NaNs by a draw given the rest of it, under its label's Λ.
 
-    Each frame with a whole row adds its label's Λ. The precision is a lower band as LAPACK takes
-    it, of `reach` rows: the most values that any row lacks.
+    `noise` has a standard normal value for each NaN; zeros give the conditional means. Its plain
+    twin is `conditional` in tests/reference/switching.py.
     """
-    channels, width = frames.shape[1], precisions.shape[1]
-    lags = (width - 1) // channels - 1
-    numbers, count = np.empty(frames.shape, np.int64), 0
-    for t in range(len(frames)):
-        for c in range(channels):
-            numbers[t, c], count = count, count + np.isnan(frames[t, c])
-    band, pulls = np.zeros((reach, count)), np.zeros(count)
-    row, missing, own = np.empty(width), np.empty(width + 1, np.int64), np.empty(width, np.int64)
-    for t in range(lags, len(frames)):
-        if ages[t] < lags:
-            continue
-        partial_row(frames, t, ages[t], row, missing)
-        precision, size = precisions[labels[t]], _count_below(missing, width)
-        for i in range(size):
-            lag, c = divmod(missing[i], channels)
-            frame, c = (t - 1 - lag, c) if lag < lags else (t, missing[i] - width + channels)
-            own[i] = numbers[frame, c]
-        for i in range(size):
-            for j in range(width):
-                pulls[own[i]] -= precision[missing[i], j] * row[j]
-            for j in range(size):
-                if own[j] >= own[i]:
-                    band[own[j] - own[i], own[i]] += precision[missing[i], missing[j]]
-    return band, pulls
+    width = rows.shape[1]
+    work, root, missing = np.empty(2 * width), np.empty((width, width)), np.zeros(width, np.int64)
+    drawn, last_size = 0, 0
+    for t in range(len(rows)):
+        size, changed = 0, labels[t] != labels[t - 1]
+        for j in range(width):
+            if np.isnan(rows[t, j]):
+                changed |= missing[size] != j
+                rows[t, j], missing[size], work[size] = 0.0, j, noise[drawn + size]
+                size += 1
+        if changed or size != last_size:
+            _inverse_root(precisions[labels[t]], missing[:size], root)
+        _fill(rows[t], precisions[labels[t]], missing[:size], root, work)
+        drawn, last_size = drawn + size, size

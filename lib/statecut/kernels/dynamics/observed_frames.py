@@ -7,6 +7,7 @@ its sequence, each frame's kind, and the log density under which it counts as an
 import numpy as np
 
 from statecut.kernels.dynamics.densities import log_densities
+from statecut.kernels.dynamics.rows import first_column, layout_of
 from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
 from statecut.kernels.jit import kernel
 from statecut.kernels.simd.lanes import (
@@ -22,7 +23,6 @@ from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
 
 COMPLETE, PARTIAL, BLANK = 0, 1, 2
 
-_LOG_OUTLIER_SHARE = float(np.log(1e-3))
 NEGLIGIBLE_POSTERIOR = 1e-9
 _BLOCKS = 16
 
@@ -33,7 +33,9 @@ def describe_frames(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Kinds and floors. A frame is blank if it or the one before is wholly missing.
 
-    An outlier's channels take Cauchy steps of their usual size, or any value after a gap.
+    A floor is Σ_c log Cauchy(x_c(t) - x_c(t-1); step_c), or of x_c(t) itself after a gap; the
+    caller adds the log share of outliers. Its plain twin, and that of the kernels below, is
+    `gappy_emission` in tests/reference/switching.py.
     """
     count, channels = frames.shape
     kinds, floors = np.empty(count, np.int8), np.zeros(count)
@@ -41,7 +43,7 @@ def describe_frames(
     for t in range(count):
         if ages[t] == 0:
             complete_run, seen_before = 0, 0
-        seen, floor, inverse_density = 0, _LOG_OUTLIER_SHARE, 1.0
+        seen, floor, inverse_density = 0, 0.0, 1.0
         for c in range(channels):
             if np.isnan(frames[t, c]):
                 continue
@@ -65,14 +67,12 @@ def describe_frames(
 @kernel
 def partial_row(frames: np.ndarray, t: int, age: int, row: np.ndarray, missing: np.ndarray) -> bool:
     """Write the row with zeros for gaps, and list them in `missing`, ended by -1. Are they new?"""
-    channels = frames.shape[1]
-    bias = len(row) - channels - 1
-    for lag in range(bias // channels):
-        for c in range(channels):
-            row[lag * channels + c] = frames[t - 1 - lag, c] if lag < age else np.nan
-    row[bias] = 1.0
-    for c in range(channels):
-        row[bias + 1 + c] = frames[t, c]
+    layout = layout_of(frames.shape[1], len(row))
+    row[layout.bias] = 1.0
+    for back in range(layout.lags + 1):
+        first = first_column(layout, back)
+        for c in range(layout.channels):
+            row[first + c] = frames[t - back, c] if back <= age else np.nan
     count, changed = 0, False
     for j in range(len(row)):
         if np.isnan(row[j]):
@@ -94,7 +94,7 @@ def frame_densities(
     """Write the log densities of the frames from `start` on, with zeros for any gaps."""
     frames, ages, kinds, floors = recording
     channels, width = frames.shape[1], systems[0].shape[1]
-    bias, lags = width - channels - 1, (width - 1) // channels - 1
+    layout = layout_of(channels, width)
     blocks = aligned_zeros(_BLOCKS, width * LANES).reshape(_BLOCKS, width, LANES)
     bars, row, missing = np.empty(_BLOCKS * LANES), np.empty(width), np.empty(width + 1, np.int64)
     for first in range(0, len(densities), len(bars)):
@@ -107,19 +107,18 @@ def frame_densities(
                     complete &= kinds[t + lane] == COMPLETE
             if complete:
                 store(bars, block * LANES, load(floors, t))
-                store(blocks, (block, bias), 1.0)
-                for c in range(channels):
-                    store(blocks, (block, bias + 1 + c), gather(frames, (t, c), channels))
-                    for lag in range(lags):
-                        past = gather(frames, (t - 1 - lag, c), channels)
-                        store(blocks, (block, lag * channels + c), past)
+                store(blocks, (block, layout.bias), 1.0)
+                for back in range(layout.lags + 1):
+                    column = first_column(layout, back)
+                    for c in range(channels):
+                        store(blocks, (block, column + c), gather(frames, (t - back, c), channels))
                 continue
             store(bars, block * LANES, -np.inf)  # integrating gaps out will raise the densities
             for lane in range(min(LANES, len(frames) - t)):
                 partial_row(frames, t + lane, ages[t + lane], row, missing)
                 for j in range(width):
                     blocks[block, j, lane] = row[j]
-        log_densities(blocks, systems, bias + 1, bars, np.inf, own)
+        log_densities(blocks, systems, layout.present, bars, np.inf, own)
 
 
 @kernel
@@ -149,17 +148,18 @@ def _add_rows(
 ) -> None:
     """Add these frames' weighted S to a lower triangle. Overwrites `weights` and `rows`."""
     channels, count = frames.shape[1], len(times)
-    bias = len(total) - channels - 1
+    layout = layout_of(channels, len(total))
     for n in range(count):
         weights[n] = np.sqrt(weights[n])
-    for part in range(bias // channels + 1):
-        back, column = (part + 1, part * channels) if part * channels < bias else (0, bias + 1)
+    for part in range(1, layout.lags + 2):
+        back = part % (layout.lags + 1)  # from left to right, since a part spills into the next
+        column = first_column(layout, back)
         for c in range(0, channels, LANES):
             for n in range(count):
                 own = load_first(frames, (times[n] - back, c), channels - c, 0.0)
                 store(rows, (n, column + c), weights[n] * own)
     for n in range(count):
-        rows[n, bias] = weights[n]
+        rows[n, layout.bias] = weights[n]
     add_moments(rows, count, total)
 
 

@@ -1,0 +1,104 @@
+"""Split-and-merge EM: the best level of each count, for one sample and one number of lags."""
+
+from collections.abc import Sequence
+
+from statecut.dynamics.search.merging import descend, merged
+from statecut.dynamics.search.objective import Level, Objective
+from statecut.dynamics.search.splitting import (
+    Proposal,
+    by_dynamics,
+    by_position,
+    halved,
+    into_intervals,
+    split,
+)
+from statecut.dynamics.search.tempering import due_weight, overdispersion
+
+MOST_FOUND = 64
+
+_ITERATIONS = 4
+_BOTH = by_position, by_dynamics
+_FIRST_SPLITS = _BOTH, (by_position,), _BOTH  # after which the weight and the prior are settled
+_EARLY_TEMPERING = 0.75  # a power of the excess: systems that are still mixed inflate it
+
+
+class SplitMerge:
+    """Making one doubles the systems from one to a few, and learns the weight and the prior."""
+
+    def __init__(self, objective: Objective, wanted: int) -> None:
+        self.objective, self.wanted = objective, wanted
+        self.levels: dict[int, Level] = {}
+        self.scores: dict[int, float] = {}
+        level = objective.refined(objective.start, _ITERATIONS)
+        self.excess = coarser = 1.0  # the overdispersion of the latest level, and of the one before
+        for turn, proposals in enumerate(_FIRST_SPLITS, 1):
+            level = self._doubled(level, proposals)
+            coarser, self.excess = self.excess, overdispersion(objective, level)
+            objective.weight = self.excess**-_EARLY_TEMPERING
+            if turn == len(_FIRST_SPLITS):
+                objective.weight = due_weight(coarser, self.excess)
+            objective.learn_prior(level)
+        self.seed = objective.refined(level, _ITERATIONS)
+
+    @property
+    def best(self) -> Level:
+        """The level of the count that was asked for, or else of the highest score."""
+        if self.wanted:
+            return self.levels[min(self.wanted, max(self.levels))]
+        return self.winner
+
+    @property
+    def winner(self) -> Level:
+        return self.levels[max(self.scores, key=self.scores.__getitem__)]
+
+    def run(self) -> None:
+        """Double while that gains, merge down to one, then split the best and merge again."""
+        objective = self.objective
+        self.levels, self.scores = {}, {}
+        self._descend(objective.refined(self.seed, 1), 1)
+        while (finest := self.levels[max(self.levels)]).count <= max(self.wanted, MOST_FOUND):
+            if finest.count > max(self.wanted, self.winner.count + 1):
+                break
+            self._descend(self._doubled(finest, _BOTH), finest.count - 1)
+            if max(self.levels) == finest.count:
+                break
+        level = min(self.best, self.winner, key=lambda level: level.count)
+        self._improve(self._doubled(level, [by_position]), level.count)
+        self._improve(self._doubled(self.best, [by_dynamics]), self.best.count)
+        self._improve(self._dealt_anew(), self.best.count)
+
+    def fill(self, finest: int) -> None:
+        """Give every count up to `finest` a level, and leave the best as it is."""
+        while (level := self.levels[max(self.levels)]).count < finest:
+            finer = self._doubled(level, _BOTH)
+            if finer.count <= level.count:
+                break
+            for own in descend(self.objective, finer, level.count + 1, 0):
+                if own.count > level.count:
+                    self._offer(own)
+        for count in range(2, max(finest, *self.levels) + 1):
+            if count not in self.levels:
+                self._offer(halved(self.levels[count - 1]))
+
+    def _dealt_anew(self) -> Level:
+        objective, count = self.objective, self.best.count
+        finer = self.levels[max(own for own in self.levels if own <= 2 * count)]
+        level = merged(objective, into_intervals(objective, finer), count + 2)
+        return objective.refined(level, _ITERATIONS)
+
+    def _improve(self, finer: Level, count: int) -> None:
+        self._descend(finer, count - 1)
+        self._offer(self.objective.refined(self.best, _ITERATIONS))
+
+    def _doubled(self, level: Level, proposals: Sequence[Proposal]) -> Level:
+        room = max(self.wanted, MOST_FOUND) * 5 // 4 - level.count
+        return self.objective.refined(split(self.objective, level, proposals, room), _ITERATIONS)
+
+    def _descend(self, start: Level, fewest: int) -> None:
+        for level in descend(self.objective, start, max(fewest, 1), self.wanted):
+            self._offer(level)
+
+    def _offer(self, level: Level) -> None:
+        score = self.objective.score(level)
+        if level.count not in self.levels or score > self.scores[level.count]:
+            self.levels[level.count], self.scores[level.count] = level, score

@@ -1,0 +1,95 @@
+"""Proposals that divide systems in two. Each is an eigenvector, so it moves smoothly with the data.
+
+No grid of frames and no random start is involved, so none hangs on where a recording begins.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from statecut.dynamics.search.objective import Level, Objective
+from statecut.dynamics.switching.prior import whitening
+from statecut.kernels.dynamics.statistics import labelled_statistics
+
+_WINDOW = 12  # rows that are expected to share a system, at full weight
+_POWER_ITERATIONS = 8
+_MOST_INTERVALS = 64
+
+# From a system's rows, the number of channels and a window, to the side of each row.
+Proposal = Callable[[np.ndarray, int, int], np.ndarray]
+
+
+def by_position(rows: np.ndarray, channels: int, window: int) -> np.ndarray:
+    """Along the first principal component of the smoothed frames."""
+    smooth = uniform_filter1d(rows[:, -channels:], window, axis=0)
+    smooth -= smooth.mean(axis=0)
+    return smooth @ np.linalg.eigh(smooth.T @ smooth)[1][:, -1] > 0
+
+
+def by_dynamics(rows: np.ndarray, channels: int, window: int) -> np.ndarray:
+    """Along the change of parameters on which neighbouring rows' gradients agree most.
+
+    In whitened rows, residual ⊗ row is the gradient of a row's log density. Under one true system
+    those of different rows are uncorrelated.
+    """
+    white = rows @ np.linalg.inv(whitening(rows.T @ rows / len(rows))).T
+    residuals = np.ascontiguousarray(white[:, -channels:])
+    sides = uniform_filter1d(np.log(np.square(residuals).sum(axis=1) + 1e-9), window)
+    for _ in range(_POWER_ITERATIONS):
+        sides -= sides.mean()
+        sides = np.tanh(sides / (sides.std() or 1))  # so that one burst does not take it all
+        direction = (residuals.T * (sides - sides.mean())) @ white
+        direction[:, -channels:] /= 2  # each entry of Q stands twice
+        pulls = np.einsum("ij,ij->i", white @ direction.T, residuals)
+        sides = uniform_filter1d(pulls, window) - pulls / window
+    return sides > sides.mean()
+
+
+def split(objective: Objective, level: Level, proposals: Sequence[Proposal], most: int) -> Level:
+    """With up to `most` systems, the largest, divided by the proposal that gains most evidence.
+
+    The outliers are offered a system too. Only the statistics are new: EM must follow.
+    """
+    window = int(_WINDOW / objective.weight**0.7)
+    largest = np.argsort(-objective.sizes(level.statistics), kind="stable")[:most]
+    *groups, outliers = objective.rows_by_system(level)
+    parts = [*objective.rounded((outliers.T @ outliers)[None])] if len(outliers) else []
+    for label, rows in enumerate(groups):
+        if label not in largest or len(rows) < 4:
+            parts.append(level.statistics[label])
+            continue
+        odd = max(min(window, len(rows) // 4) | 1, 3)
+        sides = (propose(rows, objective.channels, odd).astype(np.int64) for propose in proposals)
+        offers = [objective.rounded(labelled_statistics(rows, own, 2)) for own in sides]
+        parts.extend(max(offers, key=lambda halves: objective.evidence(halves).sum()))
+    return replace(level, statistics=np.array(parts))
+
+
+def into_intervals(objective: Objective, level: Level) -> Level:
+    """With a system for each of the longest intervals, so that merging can deal them out anew.
+
+    A system has fitted its own rows' noise, and EM alone would never take them from it.
+    """
+    frames, rows = objective.rows(level)
+    is_first = (np.diff(level.labels, prepend=-1) != 0) | (objective.sample.recording.ages == 0)
+    intervals = is_first.cumsum() - 1
+    longest = np.argsort(-np.bincount(intervals), kind="stable")[:_MOST_INTERVALS]
+    labels = np.where(np.isin(intervals, longest), level.count + intervals, level.labels)
+    labels = np.unique(labels, return_inverse=True)[1]
+    inliers = ~level.outliers[frames]
+    statistics = labelled_statistics(rows[inliers], labels[frames[inliers]], labels.max() + 1)
+    return replace(level, statistics=objective.rounded(statistics), labels=labels)
+
+
+def halved(level: Level) -> Level:
+    """With one more system, for a count that the data does not support but that was asked for."""
+    largest = np.bincount(level.labels).argmax()
+    frames = np.flatnonzero(level.labels == largest)
+    labels = level.labels.copy()
+    labels[frames[len(frames) // 2 :]] = level.count
+    statistics = np.concatenate([level.statistics, level.statistics[[largest]]])
+    statistics[[largest, -1]] /= 2
+    cost = np.log(len(labels))  # of the cut
+    return Level(statistics, labels, level.outliers, level.remainder - cost, level.switches + 1)

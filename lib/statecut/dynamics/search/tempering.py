@@ -1,0 +1,43 @@
+"""How much a frame's evidence should count. Smooth motion repeats its evidence.
+
+Under a true model, the gradients of successive frames' log densities are uncorrelated and as large
+as the Fisher information says. The weight undoes their excess, as a sandwich estimator would.
+"""
+
+import numpy as np
+
+from statecut.dynamics.search.objective import Level, Objective
+from statecut.dynamics.switching.prior import whitening
+from statecut.kernels.dynamics.gradients import gradient_variances
+
+_SPAN = 12  # rows over which gradients are summed; more, as frames grow lighter
+_CHANCE_EXCESS = 1.05
+_MARGIN = 2.2  # for the repetition that outlasts a span
+_IMAGINED_ROWS = 100  # whose gradients vary just as they should
+
+
+def due_weight(coarse_excess: float, fine_excess: float) -> float:
+    """Many systems soak an excess up, and few mistake regimes for one. Both must show it."""
+    excess = min(coarse_excess, fine_excess**3)
+    return 1 / (excess * min(excess, _MARGIN))
+
+
+def overdispersion(objective: Objective, level: Level) -> float:
+    """How many times more than they should the gradients vary, within the level's systems."""
+    channels, width = objective.channels, level.statistics.shape[1]
+    span = round(_SPAN * max(1, 0.25 / objective.weight))
+    excess, count = np.full(2, float(_IMAGINED_ROWS)), _IMAGINED_ROWS
+    frames, every = objective.rows(level)
+    for label in range(level.count):
+        rows = every[level.labels[frames] == label]
+        if len(rows) < 2 * width:
+            continue
+        white = rows @ np.linalg.inv(whitening(rows.T @ rows / len(rows))).T
+        residuals = white[:, -channels:]
+        # Wild residuals are pulled in, or a single one could decide the result.
+        squares = np.square(residuals).sum(axis=1, keepdims=True)
+        residuals /= np.sqrt(np.maximum(squares / (4 * channels + 20), 1))
+        own = max(min(span, len(rows) // 3), 1)
+        excess += gradient_variances(white, channels, own) / (1 - own / len(rows))
+        count += len(rows)
+    return max(float(np.maximum(excess / count, 1).mean()) / _CHANCE_EXCESS, 1)
