@@ -40,20 +40,14 @@ def test_identical_frames_inside_a_signal(clean):
 
 def test_a_tracker_that_often_freezes(clean):
     shown = np.maximum.accumulate(np.arange(1500) * (np.random.default_rng(0).random(1500) > 0.2))
-    with pytest.warns(UserWarning, match="taken as missing"):
-        assert matched_accuracy(clean, segment(FRAMES[shown], 3)) > 0.97
-
-
-def test_frames_that_are_mostly_copies_are_named():
-    with pytest.warns(UserWarning, match="50% of the frames are copies"):
-        segment(FRAMES.repeat(2, axis=0))
+    assert matched_accuracy(clean, segment(FRAMES[shown], 3)) > 0.97
 
 
 @pytest.mark.parametrize("channels", [1, 3])
 def test_repeats_from_rounding_are_signal(channels):
     frames = np.round(FRAMES[:, :channels] / FRAMES[:, :channels].std(axis=0) * 4)
     assert (np.diff(frames, axis=0) == 0).all(axis=1).mean() > 0.1
-    assert not HybridSystem(2).fit(frames).model_.channels.skip_repeats
+    assert not HybridSystem(2).fit(frames).model_.channels.rate.skip_repeats
 
 
 @pytest.mark.parametrize("extra", [np.full(1500, 7.0), FRAMES[:, 0], FRAMES @ [1, -2, 0] + 3])
@@ -135,7 +129,7 @@ def test_missing_values(clean, lost):
         (np.where(np.arange(1500)[:, None] == 9, np.inf, FRAMES), "infinite value at frame 9"),
         (np.empty((0, 3)), "empty"),
         ([[1.0, "left"], [2.0, "right"]], "text, 'left', at frame 0, channel 1"),
-        (FRAMES * [1, np.nan, 1], "Channel 1 is missing in every frame"),
+        (FRAMES * np.nan, "Every value is missing"),
         (FRAMES[:2], "Too little data"),
     ],
 )

@@ -65,7 +65,7 @@ def gappy_emission(frames, t, lags, gaussian, steps):
     density = multivariate_normal(mean[own], covariance[np.ix_(own, own)]).logpdf(row[own])
     lost = np.isnan(frames[t - 1])
     jumps = cauchy.logpdf(frames[t], np.where(lost, 0, frames[t - 1]), np.where(lost, 1, steps))
-    return density, np.log(1e-3) + jumps[seen].sum()
+    return density, np.log(0.02) + jumps[seen].sum()
 
 
 def chain_likelihood(frames, labels, coefficients, noises, H, R, first_variance):

@@ -57,9 +57,10 @@ def as_sequences(
     arrays: list[np.ndarray] = []
     for index, item in enumerate(items):
         where = f"Sequence {index}" if several else "The sequence"
-        if isinstance(item, pd.Series):
-            item = item.to_frame()
-        own_names = _channel_names(item)
+        item = _as_table(item)
+        own_names = _channel_names(item, known_names)
+        if own_names and not known_names and (arrays or n_channels) and _are_places(own_names):
+            item, own_names = item.iloc[:, np.argsort(list(map(int, own_names)))], None
         if own_names and known_names and own_names != known_names:
             item = item.iloc[:, _column_order(own_names, known_names, where)]
             own_names = known_names
@@ -98,8 +99,26 @@ def _holds_several(data: Any) -> bool:
     return np.ndim(first) > 0
 
 
-def _channel_names(item: Any) -> list[str] | None:
-    if not isinstance(item, pd.DataFrame) or list(item.columns) == list(range(item.shape[1])):
+def _as_table(item: Any) -> Any:
+    """A DataFrame of whatever names its channels: a Series, or a polars, Arrow or xarray table."""
+    library = type(item).__module__.partition(".")[0]
+    if library == "xarray" and len(item.dims) <= 2:
+        item = item.to_pandas()
+    elif library in ("polars", "pyarrow") and hasattr(item, "columns"):
+        names = getattr(item, "column_names", item.columns)
+        item = pd.DataFrame({name: item[name].to_numpy() for name in names})
+    return item.to_frame() if isinstance(item, pd.Series) else item
+
+
+def _are_places(names: list[str]) -> bool:
+    """Whether the names are 0, 1, 2, ... in some order, as those of a bare array's columns are."""
+    return set(names) == set(map(str, range(len(names))))
+
+
+def _channel_names(item: Any, known: list[str] | None) -> list[str] | None:
+    if not isinstance(item, pd.DataFrame):
+        return None
+    if list(item.columns) == list(range(item.shape[1])) and not (known and _are_places(known)):
         return None
     return ["_".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in item]
 

@@ -7,7 +7,6 @@ from statecut import DynamicsClustering, HybridSystem
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.scoring import matched_accuracy
 from statecut.dynamics.search.counts import best_counts
-from statecut.dynamics.search.derived import without_derived
 
 
 def gaits(seed, noise):
@@ -117,12 +116,6 @@ def test_columns_of_velocity_and_acceleration_leave_the_labels_as_they_were(orde
     plain, found = (DynamicsClustering().fit(np.hstack(own)) for own in (columns[:1], columns))
     assert found.candidates_[0] == plain.candidates_[0]
     assert matched_accuracy(plain.labels_at(4), found.labels_at(4)) > 0.995
-
-
-def test_points_that_move_together_are_not_taken_for_derived():
-    pose = switching_rotations(2000, 4, 6, random_state=0).sequence
-    frames = pose + 100 * np.random.default_rng(0).normal(size=(2000, 1)).cumsum(axis=0)
-    assert without_derived(frames / frames.std(axis=0), np.arange(2000) > 0).shape == frames.shape
 
 
 def test_a_jump_between_regimes_does_not_take_one_of_the_systems_asked_for():

@@ -16,6 +16,7 @@ from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.observed import ObservedEmissions, ObservedSystems
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording
+from statecut.kernels.dynamics.gaps import draw_gaps
 from statecut.kernels.dynamics.whiteners import best_whiteners
 
 
@@ -77,6 +78,22 @@ def test_the_m_step_fits_the_expected_rows(lags, lost, monkeypatch):
     np.testing.assert_allclose(e_step.family.whiteners, wanted, atol=1e-7)
 
 
+@pytest.mark.parametrize("lags", [1, 2])
+def test_gaps_are_drawn_from_their_conditional_gaussian(lags):
+    e_step, series, gaussians, _ = gappy_problem(0, 40, 3, lags, 0.3)
+    labels = np.arange(40) // 7 % 2
+    rows = np.array([plain.row_at(series, t, lags) for t in range(40)])
+    noises = np.eye(np.isnan(rows).sum() + 1)[:, 1:].copy()
+    draws = np.array([rows] * len(noises))
+    for draw, noise in zip(draws, noises, strict=True):
+        draw_gaps(draw, e_step._row_precisions(), labels, noise)
+    for t, row in enumerate(rows):
+        mean, covariance = plain.conditional(*gaussians[labels[t]], row, ~np.isnan(row))
+        spreads = draws[1:, t] - draws[0, t]
+        np.testing.assert_allclose(draws[0, t], mean, atol=1e-7)
+        np.testing.assert_allclose(spreads.T @ spreads, covariance, atol=1e-7)
+
+
 @pytest.mark.parametrize("durations", ["geometric", "explicit"])
 @pytest.mark.parametrize("gap", [[], [3]])
 def test_a_fitted_model_equals_enumeration_in_the_users_units(durations, gap):
@@ -86,9 +103,10 @@ def test_a_fitted_model_equals_enumeration_in_the_users_units(durations, gap):
     tiny = frames[20:27].copy()
     tiny[gap] = np.nan
 
-    emissions, steps = np.zeros((7, 3)), np.sqrt(np.mean(np.diff(frames, axis=0) ** 2, axis=0))
+    emissions = np.zeros((7, 3))
+    steps = 2 * np.sqrt(np.mean(np.diff(frames, axis=0) ** 2, axis=0))
     for t in set(range(1, 7)) - {*gap, *np.add(gap, 1)}:
-        floor = np.log(1e-3 / np.prod(np.pi * (steps + (tiny[t] - tiny[t - 1]) ** 2 / steps)))
+        floor = np.log(0.02 / np.prod(np.pi * (steps + (tiny[t] - tiny[t - 1]) ** 2 / steps)))
         for k, system in enumerate(model.systems_):
             density = multivariate_normal(system.F @ tiny[t - 1] + system.g, system.Q)
             emissions[t, k] = max(density.logpdf(tiny[t]), floor)

@@ -4,27 +4,26 @@ from scipy.stats import multivariate_normal
 
 from reference.switching import random_systems, whiteners_of
 from statecut.kernels.dynamics import whiteners as kernels
-from statecut.kernels.dynamics.densities import in_blocks, log_densities, tiled
+from statecut.kernels.dynamics.densities import log_densities, tiled
 from statecut.kernels.dynamics.statistics import labelled_statistics
 
 
-def densities(rows, whiteners, floor=-np.inf, margin=np.inf):
+def densities(rows, whiteners, floor=-np.inf):
     found, floors = np.empty((len(rows), len(whiteners))), np.full(len(rows) + 7, floor)
     regressors = whiteners.shape[2] - whiteners.shape[1]
-    log_densities(in_blocks(rows), tiled(whiteners, np.zeros(0)), regressors, floors, margin, found)
+    blocks = np.resize(rows, (-(-len(rows) // 8), 8, rows.shape[1])).transpose(0, 2, 1).copy()
+    log_densities(blocks, tiled(whiteners, np.zeros(0)), regressors, floors, found)
     return found
 
 
-@pytest.mark.parametrize(("floor", "margin"), [(-100.0, np.inf), (-np.inf, 30.0)])
-def test_only_densities_that_cannot_matter_are_left_unfinished(floor, margin):
+def test_only_densities_that_cannot_matter_are_left_unfinished():
     rng = np.random.default_rng(0)
     coefficients, noises = random_systems(rng, 6, 13, 1)
     labels, past = rng.integers(6, size=10).repeat(21), 5 * rng.normal(size=(210, 14))
     rows = np.c_[past, np.einsum("tij,tj->ti", coefficients[labels], past)]
     exact = densities(rows, whiteners_of(coefficients, noises))
-    found = densities(rows, whiteners_of(coefficients, noises), floor, margin)
-    bars = np.maximum(floor, exact.max(axis=1, keepdims=True) - margin)
-    np.testing.assert_array_equal(np.maximum(found, bars), np.maximum(exact, bars))
+    found = densities(rows, whiteners_of(coefficients, noises), -100.0)
+    np.testing.assert_array_equal(np.maximum(found, -100), np.maximum(exact, -100))
     assert (found > exact).mean() > 0.3
 
 

@@ -23,6 +23,7 @@ def _channels(old: Old) -> dict[str, Any]:
     neutral = {
         "limits": np.outer([-np.inf, np.inf], np.ones(count)),
         "angles": np.zeros((3, count)),
+        "unexplained": np.zeros(count),
     }
     return settings_of(old, *names) | neutral | {"period": 1.0, "stride": 1, "notes": []}
 

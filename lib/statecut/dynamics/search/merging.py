@@ -36,7 +36,7 @@ def merged(objective: Objective, level: Level, count: int) -> Level:
 
 
 class _Gains:
-    """What merging each pair of a level's systems would add to its evidence, and the switches saved."""
+    """What merging each pair of a level's systems would gain, in evidence and in switches."""
 
     def __init__(self, objective: Objective, level: Level) -> None:
         self._objective = objective

@@ -17,7 +17,7 @@ _STRETCHES = 48
 _MEMORY = 16
 # Of more channels than the frames can support, the leading principal components stand in.
 _FEW_CHANNELS, _MOST_CHANNELS, _FRAMES_A_CHANNEL = 5, 24, 50
-_WIDER = 5  # times as many components serve as regressors when the count is chosen
+_COMPONENTS, _WIDE_REGRESSORS = 12, 120
 _SLIGHT_LOSS = 0.1  # of a frame's values, or of the frames
 _CHANCE_CORRELATION = 2.5  # times √(channels / frames)
 
@@ -28,7 +28,6 @@ class Sample:
     sequences: np.ndarray  # the one that each stretch is from
     rounding: np.ndarray
     places: np.ndarray  # for each of the user's frames, the one here that stands for it, or -1
-    left_out: np.ndarray  # (frames, components) that the channels of `recording` do not span
 
     @classmethod
     def of(cls, recording: Recording, channels: Channels, most: int) -> Self:
@@ -39,14 +38,14 @@ class Sample:
         kept, owners = channels.rate.thinned(frames, ages)
         sequences = np.cumsum(ages[kept] == 0) - 1
         frames, rounding = _rescaled(frames[kept], channels.rounding)
-        frames, rounding, left_out = _fewer_channels(frames, rounding)
+        frames, rounding = _fewer_channels(frames, rounding)
         chosen = np.arange(len(kept)) if len(kept) <= most else _varied_frames(frames, most)
         numbers, places = np.full(len(kept), -1), np.full(len(recording.frames), -1)
         numbers[chosen] = np.arange(len(chosen))
         places[body] = numbers[owners]
         starts = np.flatnonzero(np.diff(chosen + sequences[chosen], prepend=-2) > 1)
         stretches = Recording(frames[chosen], np.diff(starts, append=len(chosen)))
-        return cls(stretches, sequences[chosen[starts]], rounding, places, left_out[chosen])
+        return cls(stretches, sequences[chosen[starts]], rounding, places)
 
     @cached_property
     def steps(self) -> np.ndarray:
@@ -57,7 +56,7 @@ class Sample:
         return OUTLIER_STEPS * np.sqrt(squares + self.rounding)
 
     def without_white_noise(self) -> Self:
-        """Directions whose value and size the frame before tells nothing of only cost parameters."""
+        """Directions whose value and size the past tells nothing of only cost parameters."""
         frames, known = _bridged(self.recording.frames)
         count, size = frames.shape
         if known.mean() < 1 - _SLIGHT_LOSS or count <= 2 * size:
@@ -124,21 +123,33 @@ def _projected(frames: np.ndarray, known: np.ndarray, basis: np.ndarray) -> np.n
     return projected
 
 
-def _fewer_channels(frames: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, ...]:
+def _fewer_channels(frames: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Principal components or, where many frames are partial, the channels that are seen most."""
     most = np.clip(len(frames) // _FRAMES_A_CHANNEL, _FEW_CHANNELS, _MOST_CHANNELS)
     if frames.shape[1] <= most:
-        return frames, rounding, frames[:, :0]
+        return frames, rounding
     (bridged, known), missing = _bridged(frames), np.isnan(frames)
     if (known | missing.all(axis=1)).mean() < 1 - _SLIGHT_LOSS:
         fullest = np.sort(np.argsort(missing.sum(axis=0), kind="stable")[:most])
-        return np.ascontiguousarray(frames[:, fullest]), rounding[fullest], frames[:, :0]
+        return np.ascontiguousarray(frames[:, fullest]), rounding[fullest]
     lagged = bridged[1:].T @ bridged[:-1]  # in which white noise counts for nothing
     values, vectors = np.linalg.eigh(lagged + lagged.T)
-    rest, basis = np.split(
-        vectors[:, np.argsort(np.abs(values))[-_WIDER * most :]], [-most], axis=1
+    leading = vectors[:, np.argsort(-np.abs(values))[:_WIDE_REGRESSORS]]
+    basis, wide = leading[:, : min(most, _COMPONENTS)], leading[:, : max(len(frames) // 8, most)]
+    kept = bridged @ basis
+    # What further components would explain counts as noise, or systems would stand in for them.
+    hidden = _noise(kept, kept) - _noise(kept, bridged @ wide)
+    return _projected(bridged, known, basis), rounding @ basis**2 + hidden.clip(0)
+
+
+def _noise(targets: np.ndarray, regressors: np.ndarray) -> np.ndarray:
+    """Each target's variance given the frame before. All are centred."""
+    past, present = regressors[:-1], targets[1:]
+    explained = np.linalg.solve(
+        whitening(past.T @ past + 1e-6 * np.eye(past.shape[1])), past.T @ present
     )
-    return _projected(bridged, known, basis), rounding @ basis**2, bridged @ rest
+    squares = np.square(present).sum(axis=0) - np.square(explained).sum(axis=0)
+    return squares / max(len(past) - past.shape[1], 1)
 
 
 def _varied_frames(frames: np.ndarray, most: int) -> np.ndarray:

@@ -75,7 +75,7 @@ def cluster_by_evidence(
         if duration:
             _slow_down(search, duration)
         search.fill(min(max(finest, wanted), bearable))
-        scores = _widened_scores(search)
+        scores = _scores_with_longer_past(search)
 
     objective, levels = search.objective, dict(sorted(search.levels.items()))
     frames = np.flatnonzero((sample.places >= 0) & (recording.ages >= objective.lags))
@@ -161,24 +161,20 @@ def _with_offsets(search: SplitMerge) -> SplitMerge | None:
     return search
 
 
-def _widened_scores(search: SplitMerge) -> dict[int, float]:
-    """With more regressors than the search could afford, or systems would stand in for those.
-
-    They are the components that were left out or, where lags were needed, a longer past.
-    """
+def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
+    """Where lags were needed, with a longer past still, or systems would stand in for it."""
     objective, winner = search.objective, search.winner
     sample, lags = objective.sample, objective.lags
-    if sample.left_out.size == 0 and lags == 1:
+    if lags == 1:
         return search.scores
     frames, rows = objective.rows(winner)
-    spoilt = winner.outliers if lags == 1 else _after(search.levels[1].outliers, lags**2)
-    inliers = ~spoilt[frames]
+    inliers = ~_after(search.levels[1].outliers, lags**2)[frames]
     if inliers.mean() < 0.5:
         return search.scores
     frames, rows = frames[inliers], rows[inliers]
     bridged, ages = interpolated(sample.recording.frames), sample.recording.ages[frames]
     earlier = [bridged[frames - ages.clip(max=back)] for back in range(lags + 1, lags**2 + 1)]
-    wide = np.hstack([sample.left_out[frames - 1], *earlier, rows])
+    wide = np.hstack([*earlier, rows])
 
     def statistics(own: np.ndarray, level: Level) -> np.ndarray:
         bare = labelled_statistics(own, level.labels[frames], level.count)

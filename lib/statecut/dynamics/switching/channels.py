@@ -5,7 +5,7 @@ A standard frame depends on that frame and the one before it only, so a live fil
 
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ OUTLIER_STEPS = 2.0  # an outlier's scale, in root mean square changes from fram
 
 _REDUNDANT_VARIANCE = 1e-10  # share of a channel's variance that the others must leave unexplained
 _LEAST_ROUNDING = 1e-10
+_ALWAYS_KEPT, _FRAMES_A_CHANNEL = 128, 20
 _FLOAT_ERROR = 1e-14
 _FARTHEST = 1e9  # standard deviations; keeps a sentinel such as 1e300 from overflowing
 
@@ -35,6 +36,7 @@ class Channels:
     scale: np.ndarray
     kept: np.ndarray  # the channels that are neither constant nor a linear function of others
     mixing: np.ndarray  # (channels, kept)
+    unexplained: np.ndarray  # the variance of each scaled channel that `mixing` leaves
     rounding: np.ndarray  # variance that each standard channel's finite resolution adds
     step: np.ndarray  # the scale of an outlier's step in each standard channel
     reach: np.ndarray  # the largest size of each standard channel
@@ -69,7 +71,7 @@ class Channels:
         columns -= centre[:, None]
         columns /= scale[:, None]
         columns[~varies] = 0
-        kept, mixing = _independent_channels(columns, varies)
+        kept, mixing, unexplained = _independent_channels(columns, varies, found.step / scale)
         standard = np.ascontiguousarray(columns[kept if len(kept) < len(columns) else ...].T)
         rate = rate.with_stride(standard, frame_ages(given.lengths))
         channels = cls(
@@ -77,6 +79,7 @@ class Channels:
             scale,
             kept,
             mixing,
+            unexplained,
             np.maximum((found.resolution / scale)[kept] ** 2 / 12, _LEAST_ROUNDING),
             np.maximum(OUTLIER_STEPS * found.step / scale, np.sqrt(_LEAST_ROUNDING))[kept],
             (np.maximum(found.high - centre, centre - found.low) / scale)[kept],
@@ -88,7 +91,8 @@ class Channels:
         findings = {
             "Left out, as missing in every frame": unseen,
             "Left out, as a tracker's likelihoods": likelihoods & ~unseen,
-            "Left out, as constant or linear in the other channels": others,
+            "Left out, as constant or linear in the other channels": others & (unexplained == 0),
+            "Too many for the frames, so taken as the others plus noise": unexplained > 0,
             "Taken as angles that wrap": found.turn > 0,
             f"{np.sum(found.fills):,.0f} fill values were taken as missing, in": found.fills > 0,
             f"{np.sum(found.spikes):,.0f} spikes were left out of training, in": found.spikes > 0,
@@ -107,22 +111,12 @@ class Channels:
         reach = np.abs(frames - centre).max(axis=0) / scale
         step = np.maximum(step, np.sqrt(_LEAST_ROUNDING))
         neutral = np.outer([-np.inf, np.inf], np.ones(count)), np.zeros((3, count))
-        return cls(centre, scale, np.arange(count), np.eye(count), 0 * scale, step, reach, *neutral)
+        every = np.arange(count), np.eye(count), np.zeros(count)
+        return cls(centre, scale, *every, np.zeros(count), step, reach, *neutral)
 
     def state(self) -> dict[str, Any]:
-        names = [
-            "centre",
-            "scale",
-            "kept",
-            "mixing",
-            "rounding",
-            "step",
-            "reach",
-            "limits",
-            "angles",
-            "notes",
-        ]
-        return {name: getattr(self, name) for name in names} | self.rate.state()
+        own = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "rate"}
+        return own | self.rate.state()
 
     @classmethod
     def restored(cls, saved: Record) -> Self:
@@ -135,6 +129,7 @@ class Channels:
             saved.array("scale", ("channels",), least=tiny),
             kept,
             saved.array("mixing", ("channels", "kept")),
+            saved.array("unexplained", ("channels",), least=0),
             saved.array("rounding", ("kept",), least=0),
             saved.array("step", ("kept",), least=tiny),
             saved.array("reach", ("kept",), least=0),
@@ -177,7 +172,7 @@ class Channels:
         """A standard covariance over all the scaled channels, still positive definite."""
         full = self.mixing @ covariance @ self.mixing.T
         left_out = np.setdiff1d(np.arange(len(full)), self.kept)
-        full[left_out, left_out] += _REDUNDANT_VARIANCE
+        full[left_out, left_out] += _REDUNDANT_VARIANCE + self.unexplained[left_out]
         return (full + full.T) / 2
 
     def restore_system(self, standard: LinearSystem) -> LinearSystem:
@@ -220,28 +215,39 @@ def _rate_notes(rate: Rate, repeated: np.ndarray) -> list[str]:
         notes.append(f"{repeated.sum():,} frames that repeat the last were taken as missing.")
     if rate.period > 1:
         notes.append(
-            f"{repeated.mean():.0%} of the frames are copies that fill up the frame rate. They give "
-            f"no evidence, and a system takes one step in {rate.period:.3g} frames."
+            f"{repeated.mean():.0%} of the frames are copies that fill up the frame rate. They "
+            f"give no evidence, and a system takes one step in {rate.period:.3g} frames."
         )
     if rate.stride > 1:
         notes.append(f"The signal is oversampled, so the search took one frame in {rate.stride}.")
     return notes
 
 
-def _independent_channels(columns: np.ndarray, varies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first channels that span all the others, and each channel in terms of them."""
+def _independent_channels(
+    columns: np.ndarray, varies: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first channels that span the others, each channel in terms of them, and what is left.
+
+    Of far more channels than the frames can support, the smoothest stand for the rest.
+    """
     lacking = np.isnan(columns).any(axis=0)
     complete = columns[:, ~lacking] if lacking.any() else columns
     count = len(columns)
     enough = complete.shape[1] > 2 * count
     moments = complete @ complete.T / complete.shape[1] if enough else np.eye(count)
+    most = max(_ALWAYS_KEPT, columns.shape[1] // _FRAMES_A_CHANNEL)
+    order = np.flatnonzero(varies)
+    if len(order) > most:
+        order = order[np.argsort(steps[order], kind="stable")]
     rest, kept = moments.copy(), []
-    for c in np.flatnonzero(varies):
-        if rest[c, c] > _REDUNDANT_VARIANCE * moments[c, c]:
+    for c in order:
+        if len(kept) < most and rest[c, c] > _REDUNDANT_VARIANCE * moments[c, c]:
             kept.append(c)
             rest -= np.outer(rest[c], rest[c] / rest[c, c])
     if not kept:
-        return np.array([0]), np.eye(count, 1)
+        return np.array([0]), np.eye(count, 1), np.zeros(count)
+    kept.sort()
     mixing = np.linalg.solve(moments[np.ix_(kept, kept)], moments[kept]).T * varies[:, None]
     mixing[kept] = np.eye(len(kept))
-    return np.array(kept), mixing
+    left = rest.diagonal() * varies
+    return np.array(kept), mixing, np.where(left > _REDUNDANT_VARIANCE, left, 0)

@@ -87,7 +87,7 @@ def _angle(values: np.ndarray) -> tuple[float, float, float]:
 
 
 def _quietest(turns: np.ndarray) -> float:
-    """The point of the circle that the fewest steps cross, and among those the farthest from any."""
+    """The point of the circle that the fewest steps cross or come near."""
     steps = (np.diff(turns) + 0.5) % 1 - 0.5
     starts = np.minimum(turns[:-1], turns[:-1] + steps) % 1
     first, last = (np.round(_CUTS * end).astype(int) for end in (starts, starts + np.abs(steps)))

@@ -130,7 +130,11 @@ class SwitchingModel:
         reach = np.maximum(np.abs(past).max(axis=1), self.family.state_reach(self.channels.reach))
         run_systems(*unwhitened(self.family.whiteners), stepping, _ROOM_TO_ROAM * reach, states)
         seen = slice(lags, None) if self.channels.rate.period == 1 else lags - 1 + shown
-        return self.channels.restore(self.family.measure(states[:, seen], rng)), labels
+        frames = self.channels.restore(self.family.measure(states[:, seen], rng))
+        if self.channels.unexplained.any():
+            deviations = self.channels.scale * np.sqrt(self.channels.unexplained)
+            frames += deviations * rng.standard_normal(frames.shape)
+        return frames, labels
 
 
 def _first_states(

@@ -26,7 +26,7 @@ _FRAMES_TO_INSPECT = 5000
 
 @dataclass(frozen=True)
 class Offsets:
-    """Systems of one lag that all sequences share, against which a sequence's offset is measured."""
+    """Systems of one lag that all sequences share, against which an offset is measured."""
 
     family: ObservedSystems
     variance: float  # of an offset, in each standard channel

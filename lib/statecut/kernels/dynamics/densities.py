@@ -10,7 +10,6 @@ from statecut.kernels.dynamics.whiteners import log_normaliser
 from statecut.kernels.jit import kernel
 from statecut.kernels.simd.lanes import (
     LANES,
-    larger,
     load,
     scatter,
     spread_double,
@@ -41,36 +40,25 @@ def tiled(whiteners: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 @kernel
-def in_blocks(rows: np.ndarray) -> np.ndarray:
-    count, width = -(-len(rows) // LANES), rows.shape[1]
-    blocks = aligned_zeros(count, width * LANES).reshape(count, width, LANES)
-    for t in range(len(rows)):
-        for column in range(width):
-            blocks[t // LANES, column, t % LANES] = rows[t, column]
-    return blocks
-
-
-@kernel
 def log_densities(
     blocks: np.ndarray,
     systems: tuple[np.ndarray, np.ndarray],
     regressors: int,
     floors: np.ndarray,
-    margin: float,
     densities: np.ndarray,
 ) -> None:
     """Write `densities`, (rows, systems), for `tiled` systems.
 
-    They are exact where they are over the row's floor and within `margin` of its best. There is a
-    floor for every lane of the blocks.
+    A density is log |A_present| - (channels log 2π + ‖A z‖²) / 2, and is exact where it is over the
+    row's floor. There is a floor for every lane of the blocks. Its plain twin is `gappy_emission`
+    in tests/reference/switching.py.
     """
     stacked, normalisers = systems
     count, width = len(normalisers), blocks.shape[1]
-    height, found, first = len(stacked) // count, aligned_zeros(count, LANES), 0
+    height, found = len(stacked) // count, aligned_zeros(count, LANES)
     for start in range(0, len(densities), LANES):
         block, bar = blocks[start // LANES], load(floors, start)
-        for turn in range(count):
-            k = first + turn - (count if first + turn >= count else 0)
+        for k in range(count):
             own = spread_double(normalisers[k])
             for row in range(0, height, TILE_ROWS):
                 depth = min(width, regressors + row + TILE_ROWS)
@@ -79,8 +67,5 @@ def log_densities(
                 if not where_less(bar, own):
                     break
             store(found, k, own)
-            bar = larger(bar, own - margin)
         for k in range(count):
             scatter(densities, (start, k), count, len(densities) - start, load(found, k))
-            if found[k, LANES - 1] > found[first, LANES - 1]:
-                first = k

@@ -124,7 +124,7 @@ def _inverse_root(precision: np.ndarray, gaps: np.ndarray, root: np.ndarray) -> 
 def _fill(
     row: np.ndarray, precision: np.ndarray, gaps: np.ndarray, root: np.ndarray, work: np.ndarray
 ) -> None:
-    """From zeros to u = Rᵀ (noise - R Λ_gaps row). `work` holds the noise, then room for as much."""
+    """From zeros to u = Rᵀ (noise - R Λ_gaps row). `work` holds the noise, and as much room."""
     size = len(gaps)
     for i in range(size):
         pull, own = 0.0, precision[gaps[i]]

@@ -118,7 +118,7 @@ def frame_densities(
                 partial_row(frames, t + lane, ages[t + lane], row, missing)
                 for j in range(width):
                     blocks[block, j, lane] = row[j]
-        log_densities(blocks, systems, layout.present, bars, np.inf, own)
+        log_densities(blocks, systems, layout.present, bars, own)
 
 
 @kernel
