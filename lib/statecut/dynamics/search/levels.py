@@ -124,8 +124,10 @@ class EvidenceLevels:
 
     @cached_property
     def errors(self) -> dict[int, float]:
-        """Err(N), over the frames that were clustered and those that lead into them."""
+        """Err(N), over all the frames or, of a long recording, those that were clustered."""
         own = np.unique(self.found.frames - np.arange(self.found.lags + 1)[:, None])
+        if 2 * len(own) > len(self.frames):
+            own = np.arange(len(self.frames))
         ages = frame_ages(self.lengths)[own]
         starts = np.flatnonzero((ages == 0) | (np.diff(own, prepend=-2) > 1))
         part = replace(

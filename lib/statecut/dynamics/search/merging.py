@@ -35,6 +35,12 @@ def merged(objective: Objective, level: Level, count: int) -> Level:
     return level
 
 
+def without_rarest(level: Level) -> Level:
+    """A few glitches may have taken a system, and fit no other. EM must follow."""
+    rarest = [np.bincount(level.labels).argmin()] if level.count > 1 else []
+    return replace(level, statistics=np.delete(level.statistics, rarest, axis=0))
+
+
 class _Gains:
     """What merging each pair of a level's systems would gain, in evidence and in switches."""
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from statecut.dynamics.linear.generation import frame_ages
+from statecut.dynamics.search.derived import underived_channels
 from statecut.dynamics.switching.channels import OUTLIER_STEPS, Channels
 from statecut.dynamics.switching.prior import whitening
 from statecut.dynamics.switching.recording import Recording, interpolated
@@ -37,7 +38,8 @@ class Sample:
         frames, ages = recording.frames[body], frame_ages(recording.lengths - heads)
         kept, owners = channels.rate.thinned(frames, ages)
         sequences = np.cumsum(ages[kept] == 0) - 1
-        frames, rounding = _rescaled(frames[kept], channels.rounding)
+        own = underived_channels(frames, ages)
+        frames, rounding = _rescaled(frames[np.ix_(kept, own)], channels.rounding[own])
         frames, rounding = _fewer_channels(frames, rounding)
         chosen = np.arange(len(kept)) if len(kept) <= most else _varied_frames(frames, most)
         numbers, places = np.full(len(kept), -1), np.full(len(recording.frames), -1)

@@ -23,6 +23,7 @@ _FRAMES, _FRAMES_A_SYSTEM, _MOST_FRAMES = 12_000, 300, 60_000  # in the sample
 _LEAST_FRAMES_A_SYSTEM = 8
 _MOST_LAGGED_CHANNELS = 8
 _LAGS = 1, 2, 4
+_LONGER_PAST = 16
 _MOST_TRUSTED_EXCESS = 1.5
 
 
@@ -133,7 +134,9 @@ def _due_lags(search: SplitMerge) -> int:
         noise = np.log(root.diagonal(axis1=1, axis2=2)[:, -size:]).sum(axis=1)
         return (rows * noise + lags * size**2 * np.log(rows) / 2).sum()
 
-    return min(_LAGS, key=cost)
+    one, two, four = map(cost, _LAGS)
+    halving = np.log(2) * size * rows.sum()  # of the noise: one frame then hid a velocity
+    return 2 if one - two > halving > two - four else _LAGS[np.argmin([one, two, four])]
 
 
 def _with_offsets(search: SplitMerge) -> SplitMerge | None:
@@ -168,12 +171,12 @@ def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
     if lags == 1:
         return search.scores
     frames, rows = objective.rows(winner)
-    inliers = ~_after(search.levels[1].outliers, lags**2)[frames]
+    inliers = ~_after(search.levels[1].outliers, _LONGER_PAST)[frames]
     if inliers.mean() < 0.5:
         return search.scores
     frames, rows = frames[inliers], rows[inliers]
     bridged, ages = interpolated(sample.recording.frames), sample.recording.ages[frames]
-    earlier = [bridged[frames - ages.clip(max=back)] for back in range(lags + 1, lags**2 + 1)]
+    earlier = [bridged[frames - ages.clip(max=back)] for back in range(lags + 1, _LONGER_PAST + 1)]
     wide = np.hstack([*earlier, rows])
 
     def statistics(own: np.ndarray, level: Level) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from statecut.dynamics.search.merging import descend, merged
+from statecut.dynamics.search.merging import descend, merged, without_rarest
 from statecut.dynamics.search.objective import Level, Objective
 from statecut.dynamics.search.splitting import (
     Proposal,
@@ -66,6 +66,8 @@ class SplitMerge:
         self._improve(self._doubled(level, [by_position]), level.count)
         self._improve(self._doubled(self.best, [by_dynamics]), self.best.count)
         self._improve(self._dealt_anew(), self.best.count)
+        if finer := self.levels.get(self.best.count + bool(self.wanted)):
+            self._offer(objective.refined(without_rarest(finer), _ITERATIONS))
 
     def fill(self, finest: int) -> None:
         """Give every count up to `finest` a level, and leave the best as it is."""
