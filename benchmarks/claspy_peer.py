@@ -17,7 +17,7 @@ PYTHON = os.environ.get("CLASPY_PYTHON")
 
 
 def clap(signals: list[np.ndarray]) -> list[tuple[np.ndarray, float]]:
-    """Each signal's labels and seconds, after a run on the first that compiles everything."""
+    """Each signal's labels and seconds, after runs on a short one that compile everything."""
     assert PYTHON, "Set CLASPY_PYTHON to a Python that has claspy."
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "series.npz")
@@ -32,8 +32,10 @@ def _timed(signal: np.ndarray) -> tuple[np.ndarray, float]:
 
     start = time.perf_counter()
     try:
-        labels = AgglomerativeCLaPDetection().fit_predict(signal.squeeze())
-    except ValueError:  # it raises where it finds no change
+        labels = AgglomerativeCLaPDetection().fit_predict(signal.squeeze().astype(float))
+    except ValueError as error:
+        if "at least 2 unique labels" not in str(error):  # how it says that it found no change
+            raise
         labels = np.zeros(len(signal), int)
     return labels, time.perf_counter() - start
 
@@ -41,6 +43,10 @@ def _timed(signal: np.ndarray) -> tuple[np.ndarray, float]:
 if __name__ == "__main__":
     with np.load(sys.argv[1]) as archive:
         every = list(archive.values())
-    _timed(every[0])
+    wave = np.sin(np.r_[np.arange(500) / 3, np.arange(500) / 5]) + np.random.default_rng(0).normal(
+        0, 0.1, 1000
+    )
+    for warm_up in (wave, np.c_[wave, wave**2]):
+        _timed(warm_up)
     results, times = zip(*map(_timed, every), strict=True)
     np.savez(sys.argv[1], *results, seconds=times)

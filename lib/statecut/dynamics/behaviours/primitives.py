@@ -10,7 +10,7 @@ from sklearn.base import clone
 from statecut.dynamics.behaviours.chain import Chain, memberships
 from statecut.dynamics.behaviours.emissions import Emissions, Hierarchy
 from statecut.dynamics.behaviours.merging import nested_levels
-from statecut.dynamics.behaviours.scaling import excerpts
+from statecut.dynamics.behaviours.scaling import Scaling, excerpts
 from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.sequences import Sequences
 
@@ -76,13 +76,14 @@ class Primitives:
             self.systems = self.hybrid().predict(self.sample)
         return self.systems
 
-    def as_behaviours(self, wanted: int | None, signal: np.ndarray) -> Hierarchy:
+    def as_behaviours(self, wanted: int | None, scaling: Scaling) -> Hierarchy:
         """Coarser levels join the systems that are most alike in the sample's level and speed."""
         if wanted and not (self.fitted and self.fitted.n_systems_ == wanted):
             self.template.set_params(n_systems=wanted)
             self.fitted = self.systems = None
         each = np.arange(self.hybrid().n_systems_)
         members = np.eye(len(each), dtype=np.float32)[np.concatenate(self.labels())]
+        signal = np.concatenate([scaling(own) for own in self.sample])
         speeds = np.sqrt(np.abs(np.diff(signal, axis=0, prepend=signal[:1])))
         sums = members.T @ np.nan_to_num(np.c_[signal, 2 * speeds])
         levels = nested_levels(sums @ sums.T, members.sum(axis=0) + 1, each)

@@ -24,7 +24,8 @@ _OSCILLATING = -0.2  # the signal's lowest autocorrelation
 _STEADY_RHYTHM = 0.7  # its autocorrelation after one period
 _MANY_INTERVALS = 30
 _RECURRENT = 5  # intervals for each system
-_INTERVALS_IN_A_BOUT = 3
+_MOST_IN_EACH = 3  # intervals in a bout, and systems in a behaviour
+_NEARLY = 0.9
 
 
 def find_behaviours(
@@ -37,18 +38,17 @@ def find_behaviours(
     """The model of the `basis` asked for: "shapes", "systems", or "auto" for the better one."""
     arrays = excerpts(arrays, _FRAMES_FOR_SHAPES)
     codebooks = Codebooks.fit(arrays)
-    sample = np.concatenate([codebooks.scaling(own) for own in below.sample])
     if basis == "systems":
-        return below.as_behaviours(wanted, sample)
+        return below.as_behaviours(wanted, codebooks.scaling)
     recordings = [codebooks.encode(own) for own in arrays]
     found = find_stretches(codebooks, recordings, wanted, timescale)
     is_open = basis == "auto" and (not wanted or below.template.n_systems in ("auto", wanted))
     signal = np.concatenate([own.signal for own in recordings])
     if is_open and _may_be_systems(found, signal, codebooks.scaling.components is not None):
-        labels = np.concatenate(below.labels())
+        labels = np.concatenate(below.hybrid().predict(arrays))
         are_brief = timescale and 4 * len(labels) < timescale * len(edges_of(labels))
-        if not are_brief and _are_behaviours(labels, found, sample):
-            return below.as_behaviours(wanted, sample)
+        if not are_brief and _are_behaviours(labels, found, signal):
+            return below.as_behaviours(wanted, codebooks.scaling)
     if wanted or not found.is_significant:
         found = with_count(found, wanted or 1)
     return shapes_of(found, codebooks, recordings)
@@ -76,12 +76,15 @@ def _are_behaviours(labels: np.ndarray, found: Segmentation, signal: np.ndarray)
         return False
     if not found.is_significant:
         return True
-    is_exact = is_linear and found.is_clear
-    bouts, ratio = max(found.n_bouts, is_exact * found.pieces.max()), count / found.count
-    if intervals <= _INTERVALS_IN_A_BOUT * bouts and 0.75 <= ratio <= (np.inf if is_exact else 2):
+    are_few = found.n_bouts < 3 * found.count and not found.is_clear
+    if are_few and intervals >= max(_RECURRENT * count, 2 * found.n_bouts):
         return True
-    is_doubtful = not found.is_clear and found.n_bouts < _RECURRENT * found.count
-    return is_doubtful and intervals >= max(_RECURRENT * count, 2 * found.n_bouts)
+    bouts = max(found.n_bouts, found.pieces.max() * (is_linear and intervals >= 2 * count))
+    return (
+        intervals <= _MOST_IN_EACH * bouts
+        and count <= _MOST_IN_EACH * found.count
+        and found.blocks.explained(found.blocks.shares(labels)) >= _NEARLY * found.gain
+    )
 
 
 def _is_linear(signal: np.ndarray, labels: np.ndarray) -> bool:

@@ -22,7 +22,7 @@ from statecut.kernels.dynamics.symbols import SYMBOLS, VALUES
 _BLOCKS, MOST_BLOCKS = 128, 1024
 _BLOCKS_IN_A_BOUT = 6
 _SHORTEST_FINER_BLOCK = 16
-_LEAST_FINER_GAIN = 1.3
+_LEAST_FINER_GAIN = 1.15
 _LEAST_Z = 6.5
 _CLEAR_CONTRAST = 2.0
 _PHASES_CONTRAST = 1.4  # a phase varies within itself nearly as much as it differs from the next
@@ -82,6 +82,18 @@ class Blocks:
     def distant_gram(self) -> np.ndarray:
         """Without what a block shares with itself and its neighbours, whose windows overlap it."""
         return np.triu(self.gram, 2) + np.tril(self.gram, -2)
+
+    def shares(self, labels: np.ndarray) -> np.ndarray:
+        """How much of each block has each label, given one for every frame."""
+        rows, count = np.concatenate(self.rows), labels.max() + 1
+        counts = np.bincount((rows * count + labels)[rows >= 0], minlength=len(self) * count)
+        return counts.reshape(-1, count) / self.length
+
+    def explained(self, shares: np.ndarray) -> float:
+        """The sum of squares that a regression on these explains in a frame, less its bias."""
+        between = np.trace(np.linalg.pinv(shares) @ self.gram @ shares)
+        within = (np.trace(self.gram) - between) / max(len(self) - shares.shape[1], 1)
+        return (between - (shares.shape[1] - 1) * within) / (len(self) * self.length)
 
     def held_out_scores(self, labels: np.ndarray) -> np.ndarray:
         """2 x·m - |m|² for each block x and each behaviour's mean m, from distant blocks alone."""
@@ -156,11 +168,7 @@ class Segmentation:
 
     @property
     def gain(self) -> float:
-        """The sum of squares that the behaviours explain in a frame, less its bias."""
-        members, blocks = memberships(self.labels), self.blocks
-        between = ((members * (blocks.gram @ members)).sum(axis=0) / members.sum(axis=0)).sum()
-        within = (np.trace(blocks.gram) - between) / max(len(blocks) - self.count, 1)
-        return (between - (self.count - 1) * within) / (len(blocks) * blocks.length)
+        return self.blocks.explained(memberships(self.labels))
 
 
 def find_stretches(

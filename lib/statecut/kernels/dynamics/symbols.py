@@ -184,8 +184,8 @@ def add_scores(symbols: np.ndarray, table: np.ndarray, scores: np.ndarray) -> No
 def window_means(frames: np.ndarray, middles: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     """(middles, reaches, 2 * channels): local means of x(t), and of sqrt |x(t) - x(t - 1)|.
 
-    Each is over the frames within a reach of a middle. `middles` must ascend. Where nothing is seen,
-    a mean is that of the next reach, and past the last one it is 0.
+    Each is over the frames within a reach of a middle. `middles` must ascend. Where nothing is
+    seen, a mean is that of the next reach, and past the last one it is 0.
     """
     channels = frames.shape[1]
     means = np.zeros((len(middles), len(reaches), 2 * channels), np.float32)
