@@ -8,6 +8,7 @@ from statecut.dynamics.behaviours.chain import edges_of, memberships
 _MOST_FRAMES = 2**15
 _FEWEST_PERIODS = 4
 _PERIODIC = 0.6  # the autocorrelation after one period
+_AVERAGED_OUT = 0.05
 
 
 def autocorrelation(signal: np.ndarray) -> np.ndarray:
@@ -30,6 +31,14 @@ def periodicity(signal: np.ndarray) -> float:
 
 def is_periodic(labels: np.ndarray) -> bool:
     return periodicity(memberships(labels[:_MOST_FRAMES])) > _PERIODIC
+
+
+def holds_oscillations(signal: np.ndarray, length: float) -> bool:
+    """Whether so many frames hold whole cycles: their mean then keeps little of the variance."""
+    width = int(np.clip(length / 2, 1, _MOST_FRAMES // 2))
+    correlations = autocorrelation(signal)[:width]
+    kept = 2 * correlations @ (width - np.arange(len(correlations))) - width
+    return bool(kept < _AVERAGED_OUT * width**2)
 
 
 def predictability(labels: np.ndarray) -> float:

@@ -14,7 +14,7 @@ from statecut.dynamics.behaviours.chain import (
     memberships,
 )
 from statecut.dynamics.behaviours.codebooks import Codebooks, Encoded
-from statecut.dynamics.behaviours.cycles import is_periodic
+from statecut.dynamics.behaviours.cycles import holds_oscillations, is_periodic
 from statecut.dynamics.behaviours.merging import ward_merges
 from statecut.kernels.dynamics import change_points
 from statecut.kernels.dynamics.symbols import SYMBOLS, VALUES
@@ -25,6 +25,7 @@ _SHORTEST_FINER_BLOCK = 16
 _LEAST_FINER_GAIN = 1.15
 _LEAST_Z = 6.5
 _CLEAR_CONTRAST = 2.0
+_RECURRENT, _UNMISTAKABLE = 4, 8.0  # bouts of each behaviour, and the F ratio between behaviours
 _PHASES_CONTRAST = 1.4  # a phase varies within itself nearly as much as it differs from the next
 _WIDTH_POWER = -0.35  # wider windows overlap more
 _BLOCKS_IN_A_SAMPLE = 64
@@ -44,6 +45,7 @@ class Blocks:
 
     length: float  # in frames
     rows: list[np.ndarray]  # for each recording, each frame's block, or -1
+    signal: np.ndarray  # the standard frames, joined
     rates: np.ndarray  # (streams, SYMBOLS): runs for each window seen
     scales: np.ndarray  # (streams, SYMBOLS): what a residual is multiplied by
     windows: np.ndarray  # (streams,): how many a block has
@@ -53,7 +55,10 @@ class Blocks:
 
     @classmethod
     def of(cls, codebooks: Codebooks, recordings: list[Encoded], length: float) -> Self:
-        rows = _block_rows(recordings, length)
+        signal = np.concatenate([own.signal for own in recordings])
+        rows = np.split(
+            _block_rows(signal, length), np.cumsum([len(own.signal) for own in recordings])[:-1]
+        )
         streams = codebooks.streams
         counts = np.zeros((len(streams), max(map(np.max, rows)) + 1, SYMBOLS + 1), np.float32)
         for recording, own in zip(recordings, rows, strict=True):
@@ -73,7 +78,9 @@ class Blocks:
         vectors = runs.transpose(1, 0, 2).reshape(counts.shape[1], -1)
         gram = vectors @ vectors.T
         sums = np.pad(gram.cumsum(axis=0, dtype=float).cumsum(axis=1), (1, 0))
-        return cls(length, rows, rates, scales, seen.mean(axis=1)[:, 0], vectors, gram, sums)
+        return cls(
+            length, rows, signal, rates, scales, seen.mean(axis=1)[:, 0], vectors, gram, sums
+        )
 
     def __len__(self) -> int:
         return len(self.gram)
@@ -102,9 +109,9 @@ class Blocks:
         return 2 * products - (shares * products).sum(axis=0)
 
 
-def _block_rows(recordings: list[Encoded], length: float) -> list[np.ndarray]:
+def _block_rows(signal: np.ndarray, length: float) -> np.ndarray:
     """Frames in which nothing was seen join no block. Of too many blocks, runs are kept evenly."""
-    seen = np.concatenate([~np.isnan(own.signal).all(axis=1) for own in recordings])
+    seen = ~np.isnan(signal).all(axis=1)
     count = max(1, round(seen.sum() / length))
     rows = (seen.cumsum() - 1) * count // seen.sum()
     if count > MOST_BLOCKS:
@@ -114,8 +121,7 @@ def _block_rows(recordings: list[Encoded], length: float) -> list[np.ndarray]:
             MOST_BLOCKS
         )
         rows = places[rows]
-    ends = np.cumsum([len(own.signal) for own in recordings])
-    return np.split(np.where(seen, rows, -1), ends[:-1])
+    return np.where(seen, rows, -1)
 
 
 @dataclass(frozen=True)
@@ -146,21 +152,31 @@ class Segmentation:
 
     @cached_property
     def is_significant(self) -> bool:
-        """Whether the bouts differ by more than chance, and are not the phases of a cycle."""
-        if self.count == 1 or self.is_clear:
+        """Whether the behaviours differ by more than chance, and are not the phases of a cycle."""
+        if self.count == 1 or self.is_clear or self.is_recurrent:
             return self.count > 1
-        is_cycle = self.contrast < _PHASES_CONTRAST and is_periodic(self.labels)
-        members = memberships(self.labels).astype(np.float32)
+        if self.contrast < _PHASES_CONTRAST and is_periodic(self.labels):
+            return False
+        shares = memberships(self.labels) / np.bincount(self.labels)
         residuals = self.blocks.gram
         for _ in range(2):
-            residuals = (
-                residuals - (members.T @ residuals / members.sum(axis=0)[:, None])[self.labels]
-            ).T
+            residuals = (residuals - (shares.T @ residuals)[self.labels]).T
         distant = residuals[np.triu_indices(len(residuals), min(4, len(residuals) - 1))]
-        chance = (
-            distant.std() / (np.diag(residuals).mean() + 1e-9) / np.sqrt(max(self.n_bouts / 3, 1))
+        chance = distant.std() / (np.diag(residuals).mean() + 1e-9)
+        return (self.contrast - 1) * np.sqrt(max(self.n_bouts / 3, 1)) > _LEAST_Z * chance
+
+    @cached_property
+    def is_recurrent(self) -> bool:
+        """Whether the bouts are many, hold whole cycles, and are unmistakable taken together."""
+        if self.count == 1 or self.n_bouts < _RECURRENT * self.count:
+            return False
+        blocks = self.blocks
+        squares, freedom = _variations(blocks.sums, edges_of(self.labels)).sum(axis=0)
+        between = self.gain * len(blocks) * blocks.length / (self.count - 1)
+        bout = blocks.length * np.median(np.diff(edges_of(self.labels)))
+        return between * freedom > _UNMISTAKABLE * squares and holds_oscillations(
+            blocks.signal, bout
         )
-        return self.contrast - 1 > _LEAST_Z * chance and not is_cycle
 
     @property
     def is_clear(self) -> bool:
@@ -199,9 +215,18 @@ def segment(blocks: Blocks, longest: int | None = None) -> Segmentation:
     fine = _cut(blocks, _FIRST_PENALTY * strongest, 0)
     edges = fine.copy()
     kept = change_points.prune(blocks.sums, edges, _PRIOR_BLOCKS, _CAP, _LEAST_CUT * strongest)
-    labels = _merged(blocks, _pieces(edges[:kept]), None)
-    labels = _merged(blocks, _relabelled(blocks, labels, _SWITCH_PENALTY * strongest), None)
-    return Segmentation(blocks, labels, _pieces(fine), _SWITCH_PENALTY * strongest)
+    penalty = _SWITCH_PENALTY * strongest
+
+    def merged(edges: np.ndarray) -> Segmentation:
+        labels = _relabelled(blocks, _merged(blocks, _pieces(edges), None), penalty)
+        return Segmentation(blocks, _merged(blocks, labels, None), _pieces(fine), penalty)
+
+    found = merged(edges[:kept])
+    if found.is_clear:
+        return found
+    unpruned = merged(fine)  # brief bouts may be doubtful one by one, and yet sure together
+    is_better = unpruned.is_recurrent and unpruned.gain > _LEAST_FINER_GAIN * found.gain
+    return unpruned if is_better else found
 
 
 def with_count(found: Segmentation, wanted: int) -> Segmentation:
