@@ -53,6 +53,7 @@ def models(model):
 @pytest.mark.parametrize("seed", range(4))
 def test_it_finds_the_count_and_each_change_to_a_few_frames(seed):
     signal, truth = switching_rhythms(4000, 3, 1 + seed, random_state=seed)
+    signal, truth = (own[: changes(truth)[-1]] for own in (signal, truth))  # whole bouts only
     found = BehaviourModel().fit_predict(signal)
     assert matched_accuracy(truth, found) > 0.98 and len(changes(found)) == len(changes(truth))
     assert np.median(np.abs(changes(found) - changes(truth))) <= 4  # a block has 31 frames
@@ -100,6 +101,15 @@ def test_two_rhythms_that_take_turns_exactly_are_not_a_cycle():
         0, 0.1, 8000
     )
     assert matched_accuracy(t // 400 % 2, BehaviourModel().fit_predict(signal)) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_same_systems_in_another_order_are_another_behaviour(seed):
+    rng = np.random.default_rng(seed)
+    truth, durations = np.repeat([0, 1, 0, 1], 60), rng.integers(6, 11, 240)
+    rests = np.repeat((np.arange(240) * (1 + truth)) % 3, durations)
+    signal = lfilter([0.5], [1, -0.5], rests + rng.normal(0, 0.08, len(rests)))
+    assert matched_accuracy(truth.repeat(durations), BehaviourModel().fit_predict(signal)) > 0.97
 
 
 @pytest.mark.parametrize("count", ["auto", 4])
@@ -224,7 +234,7 @@ def test_names_come_back_as_they_were_given(models):
     model = models["labels"]
     assert model.classes_.tolist() == ["hop", "run", "walk"]
     assert model.intervals(SIGNAL).behaviour.tolist() == NAMES[np.r_[0, changes(TRUTH)]].tolist()
-    lesson = pd.Series(LESSON[:1500]).fillna("")
+    lesson = pd.Series(LESSON[:1500], dtype=object).fillna("")
     lesson[0] = 7
     other = BehaviourModel().fit([SIGNAL[:1500], SIGNAL[1500:]], [lesson, None])
     assert other.classes_.tolist() == [7, "hop", "run", "walk"]

@@ -18,6 +18,7 @@ _FARTHEST = 3.0  # standard deviations
 _SPHERICAL_SHARE = 0.4  # of each state's covariance
 _USUAL_BOUT = 20  # frames
 _FRAMES_OF_EVIDENCE = 3.2  # what a whole bout counts for
+_SURPRISE = 10.0  # the most nats that a frame says against a state, so that a bout takes several
 _STARTS = 32
 _POINTS = 4000  # for k-means
 _ROUNDS = 6
@@ -46,7 +47,8 @@ class Averages(Emissions):
             masked = _masked(signal[start : start + _ROWS_AT_ONCE])
             noises = (masked @ whiteners).reshape(len(masked), -1, width)
             own = masked[:, :width] @ constants - np.einsum("tki,tki->tk", noises, noises) / 2
-            scores[start : start + _ROWS_AT_ONCE] = own
+            least = own.max(axis=1, keepdims=True) - _SURPRISE
+            scores[start : start + _ROWS_AT_ONCE] = np.maximum(own, least)
         return scores
 
     @cached_property
@@ -98,7 +100,7 @@ def find_averages(
     scaling = Scaling.fit(arrays)
     signal = np.concatenate([scaling(array) for array in arrays]).clip(-_FARTHEST, _FARTHEST)
     correlations = np.r_[autocorrelation(signal)[1:], 0]
-    memory = 1 + np.argmax(correlations <= max(correlations[0], 0) / np.e)
+    memory = 1 + np.argmax(correlations <= max(correlations[0], 0) * np.exp(-1))
     bout = min(timescale or np.clip(_USUAL_BOUT, memory / 2, 4 * memory), len(signal))
     smooth = window_means(signal, np.arange(len(signal)), np.array([int(bout / 4)]))
     smooth = smooth[:, 0, : scaling.n_signals]

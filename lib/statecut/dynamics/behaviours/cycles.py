@@ -8,6 +8,7 @@ from statecut.dynamics.behaviours.chain import edges_of, memberships
 _MOST_FRAMES = 2**15
 _FEWEST_PERIODS = 4
 _PERIODIC = 0.6  # the autocorrelation after one period
+_PREDICTABLE = 0.5
 _AVERAGED_OUT = 0.05
 
 
@@ -41,7 +42,12 @@ def holds_oscillations(signal: np.ndarray, length: float) -> bool:
     return bool(kept < _AVERAGED_OUT * width**2)
 
 
-def predictability(labels: np.ndarray) -> float:
+def is_cycle(labels: np.ndarray) -> bool:
+    """Whether the states come round at a steady pace, or in a steady order."""
+    return is_periodic(labels) or _predictability(labels) > _PREDICTABLE
+
+
+def _predictability(labels: np.ndarray) -> float:
     """The share of the next state's entropy that the present one removes, by leave-one-out."""
     order, count = labels[edges_of(labels)[:-1]], labels.max() + 1
     if count < 3 or len(order) < 2:

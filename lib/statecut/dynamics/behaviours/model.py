@@ -283,5 +283,6 @@ def _check_data(given: Sequences) -> None:
             f"The data has {given.n_channels:,} channels, and the limit is {MOST_CHANNELS:,}. "
             "Reduce them first, for instance with SequencePCA."
         )
-    if all(np.isnan(array).all() for array in given.arrays):
-        raise ValueError("Every value is missing (NaN), so there is nothing to learn from.")
+    seen = (~np.isnan(array).all(axis=1) for array in given.arrays)
+    if not any((own[2:] & own[1:-1] & own[:-2]).any() for own in seen):
+        raise ValueError("Too little data: three frames in a row must not be missing.")

@@ -6,9 +6,9 @@ from statecut.dynamics.behaviours.chain import edges_of
 from statecut.dynamics.behaviours.codebooks import Codebooks
 from statecut.dynamics.behaviours.cycles import (
     autocorrelation,
-    is_periodic,
+    holds_oscillations,
+    is_cycle,
     periodicity,
-    predictability,
 )
 from statecut.dynamics.behaviours.emissions import Hierarchy
 from statecut.dynamics.behaviours.primitives import Primitives
@@ -19,13 +19,13 @@ from statecut.dynamics.behaviours.stretches import Segmentation, find_stretches,
 _FRAMES_FOR_SHAPES = 2**20
 _FRAMES_TO_CHECK, _LAGS_TO_CHECK = 20_000, 20
 _WHITE = 0.03  # twice the sum of the residuals' squared autocorrelations, beyond chance
-_PREDICTABLE = 0.5
+_ENOUGH_FOR_A_CYCLE = 20  # intervals in a bout
 _OSCILLATING = -0.2  # the signal's lowest autocorrelation
 _STEADY_RHYTHM = 0.7  # its autocorrelation after one period
-_MANY_INTERVALS = 30
+_BRIEFEST = 4  # frames in the median interval
 _RECURRENT = 5  # intervals for each system
 _MOST_IN_EACH = 3  # intervals in a bout, and systems in a behaviour
-_NEARLY = 0.9
+_MARGIN = 0.1  # of the explained counts, in favour of systems that fit and against the others
 
 
 def find_behaviours(
@@ -43,48 +43,57 @@ def find_behaviours(
     recordings = [codebooks.encode(own) for own in arrays]
     found = find_stretches(codebooks, recordings, wanted, timescale)
     is_open = basis == "auto" and (not wanted or below.template.n_systems in ("auto", wanted))
-    signal = np.concatenate([own.signal for own in recordings])
-    if is_open and _may_be_systems(found, signal, codebooks.scaling.components is not None):
+    if is_open and _may_be_systems(found, codebooks.scaling.components is not None):
         labels = np.concatenate(below.hybrid().predict(arrays))
         are_brief = timescale and 4 * len(labels) < timescale * len(edges_of(labels))
-        if not are_brief and _are_behaviours(labels, found, signal):
+        if not are_brief and _are_behaviours(labels, found):
             return below.as_behaviours(wanted, codebooks.scaling)
     if wanted or not found.is_significant:
         found = with_count(found, wanted or 1)
     return shapes_of(found, codebooks, recordings)
 
 
-def _may_be_systems(found: Segmentation, signal: np.ndarray, is_wide: bool) -> bool:
+def _may_be_systems(found: Segmentation, is_wide: bool) -> bool:
     """A quick look, which often saves fitting them."""
+    signal = found.blocks.signal
     if found.is_clear:
         rows = np.concatenate(found.blocks.rows)
         return not is_wide and _is_linear(signal[rows >= 0], found.pieces[rows[rows >= 0]])
     return periodicity(signal) < _STEADY_RHYTHM
 
 
-def _are_behaviours(labels: np.ndarray, found: Segmentation, signal: np.ndarray) -> bool:
+def _are_behaviours(labels: np.ndarray, found: Segmentation) -> bool:
     """Whether the systems, with these labels, should stand in place of the stretches found."""
-    count, intervals = len(np.unique(labels)), len(edges_of(labels)) - 1
-    if count == 1 or is_periodic(labels) or predictability(labels) > _PREDICTABLE:
+    signal, lengths = found.blocks.signal, np.diff(edges_of(labels))
+    count, intervals = len(np.unique(labels)), len(lengths)
+    if count == 1 or np.median(lengths) < _BRIEFEST:
         return False
     is_linear = _is_linear(signal, labels)
-    if (
-        not is_linear
-        and intervals > _MANY_INTERVALS
-        and autocorrelation(signal).min() < _OSCILLATING
-    ):
-        return False
+    if not holds_oscillations(signal, float(np.median(lengths))):
+        if any(map(is_cycle, [labels, *_in_longest_bouts(labels, found)])):
+            return False
+        if not is_linear and autocorrelation(signal).min() < _OSCILLATING:
+            return False
     if not found.is_significant:
         return True
     are_few = found.n_bouts < 3 * found.count and not found.is_clear
     if are_few and intervals >= max(_RECURRENT * count, 2 * found.n_bouts):
         return True
     bouts = max(found.n_bouts, found.pieces.max() * (is_linear and intervals >= 2 * count))
+    least = found.gain * (1 - _MARGIN if is_linear else 1 + _MARGIN)
     return (
         intervals <= _MOST_IN_EACH * bouts
         and count <= _MOST_IN_EACH * found.count
-        and found.blocks.explained(found.blocks.shares(labels)) >= _NEARLY * found.gain
+        and found.blocks.explained(found.blocks.shares(labels)) >= least
     )
+
+
+def _in_longest_bouts(labels: np.ndarray, found: Segmentation) -> list[np.ndarray]:
+    """Each behaviour may be a cycle of its own, though their mixture is none."""
+    rows = np.concatenate(found.blocks.rows)
+    edges = edges_of(found.labels[rows[rows >= 0]])
+    bouts = sorted(np.split(labels[rows >= 0], edges[1:-1]), key=len)[-found.count :]
+    return [own for own in bouts if len(edges_of(own)) > _ENOUGH_FOR_A_CYCLE]
 
 
 def _is_linear(signal: np.ndarray, labels: np.ndarray) -> bool:

@@ -41,7 +41,7 @@ class Taught(Emissions):
         else:
             recording = Encoded(self.codebooks.scaling(frames), [])
         scores = np.zeros((len(frames), self.tables.shape[2]), np.float32)
-        for which in np.flatnonzero(self.weights):
+        for which in np.flatnonzero(self.weights).tolist():
             scores += float(self.weights[which]) * self.opinion(which, recording)
         return scores
 
@@ -83,7 +83,7 @@ def learn(arrays: list[np.ndarray], labels: list[np.ndarray], timescale: float |
     recordings = [codebooks.encode(array) for array in arrays]
     signals, ends = [own.signal for own in recordings], np.cumsum([len(own) for own in labels])[:-1]
 
-    def fitted(codes: np.ndarray) -> tuple[Any, ...]:
+    def fitted(codes: np.ndarray) -> tuple[Codebooks, KernelLogistic, np.ndarray, Autoregressions]:
         own = np.split(codes, ends)
         tables = symbol_tables(codebooks, recordings, own)
         return (
