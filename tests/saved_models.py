@@ -97,6 +97,9 @@ CASES = {
     ),
 }
 NEWER_CASES = {
+    "lattice_template": Case(
+        "faces", fitting(statecut.LatticeTemplate()), lambda model, faces: model.warp(faces[:2])
+    ),
     "behaviour_model": Case("motion", fitting(statecut.BehaviourModel()), posteriors),
     "taught_behaviour_model": Case(
         "motion", fitting(statecut.BehaviourModel(), np.repeat(["a", None, "b"], 100)), posteriors

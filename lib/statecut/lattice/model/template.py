@@ -163,11 +163,16 @@ class LatticeTemplate(Model):
         return [still if own is None else self._registration.field(own) for own in (source, target)]
 
     def _state(self) -> dict[str, Any]:
-        return {"template": self._picture, **self._registration.state()}
+        return {
+            "template": self._picture,
+            "template_shape": self._picture.shape,
+            **self._registration.state(),
+        }
 
     def _restore(self, state: Record) -> None:
         kind = _float_type([np.asarray(state.value("template"))])
-        picture = state.array("template", (None, None, None), kind)
+        shape = tuple(state.array("template_shape", (3,), np.int64).tolist())
+        picture = state.array("template", shape, kind)
         if min(picture.shape[:2]) < LEAST_SIDE or not 1 <= picture.shape[2] <= 4:
             state.refuse("template", f"must be an image, not of shape {picture.shape}")
         self._keep(Registration.read(state), picture)
