@@ -12,6 +12,8 @@ from harness import Row
 DOCS = Path(__file__).parent.parent / "docs"
 PARTS = {
     "hybrid": "Hybrid system",
+    "behaviours": "Behaviours",
+    "study": "A study",
     "chains": "Chains",
     "systems": "Linear systems",
     "recognition": "Recognition",

@@ -117,3 +117,11 @@ def interacting_densities(frames, coefficients, noises, H, R, transitions, share
         shares = joint.sum(axis=0) * np.exp(densities[t])
         shares /= shares.sum()
     return densities
+
+
+def standard_frames(frames, kept, table, skip_repeats, farthest):
+    (least, most, turn, cut, centre, scale), own = table.T, frames[:, kept]
+    turned = np.where(turn > 0, (own - cut) % np.where(turn > 0, turn, 1) + cut, own)
+    standard = np.where((own < least) | (own > most), np.nan, (turned - centre) / scale)
+    standard[1:][skip_repeats & (frames[1:] == frames[:-1]).all(axis=1)] = np.nan
+    return standard.clip(-farthest, farthest)

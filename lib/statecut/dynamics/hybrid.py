@@ -291,9 +291,10 @@ class HybridSystem(Model):
         """The `n_frames` after a sequence's end: mean, deviation, a band, and likely systems."""
         given, forecasts = self._read(sequences), []
         for array in given.arrays:
-            live = self.live()
-            live.extend(array)
-            forecasts.append(live.forecast(n_frames, coverage, n_paths, random_state))
+            live, offset = self.live(), self.model_.offset_of(array)
+            live.extend(array - offset)
+            ahead = live.forecast(n_frames, coverage, n_paths, random_state)
+            forecasts.append(ahead.shifted(offset))
         return given.like_input(forecasts)
 
     def sample(self, n_frames: int, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from statecut import HybridSystem, LinearSystem, load
+from statecut.datasets.simulated_motion import switching_rotations
 
 
 @pytest.mark.parametrize("sensors", [{}, {"R": 1e-3}])
@@ -41,3 +42,15 @@ def test_bands_hold_their_share_where_the_model_is_wrong(tmp_path):
 
     np.testing.assert_allclose(coverage(calibrated), 0.9, atol=0.06)
     assert coverage(plain)[-1] < 0.7
+
+
+def test_forecasts_are_in_the_range_of_angles_and_at_the_offset_of_their_recording():
+    frames = switching_rotations(3000, 4, 4, random_state=0).sequence
+    offsets = np.random.default_rng(0).normal(0, 0.5, (4, 4))
+    shifted = [part + offset for part, offset in zip(np.split(frames, 4), offsets, strict=True)]
+    for parts, unit in ((shifted, 1), ([(30 * frames + 350) % 360 - 180], 30)):
+        model, errors = HybridSystem().fit(parts), []
+        assert any("offset" in note or "wrap" in note for note in model.notes_)
+        for t in range(400, 700, 10):
+            errors.append(model.forecast(parts[-1][:t], 1, n_paths=100).mean[0] - parts[-1][t])
+        assert np.quantile(np.abs(errors), 0.75) < 0.12 * unit

@@ -86,7 +86,7 @@ def test_gaps_are_drawn_from_their_conditional_gaussian(lags):
     noises = np.eye(np.isnan(rows).sum() + 1)[:, 1:].copy()
     draws = np.array([rows] * len(noises))
     for draw, noise in zip(draws, noises, strict=True):
-        draw_gaps(draw, e_step._row_precisions(), labels, noise)
+        draw_gaps(draw, e_step.family.row_precisions, labels, noise)
     for t, row in enumerate(rows):
         mean, covariance = plain.conditional(*gaussians[labels[t]], row, ~np.isnan(row))
         spreads = draws[1:, t] - draws[0, t]

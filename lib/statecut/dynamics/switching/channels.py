@@ -6,6 +6,7 @@ A standard frame depends on that frame and the one before it only, so a live fil
 import re
 import warnings
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.sequences import Sequences
 from statecut.dynamics.switching.conditioning import Column, condition
 from statecut.dynamics.switching.rate import Rate, repeated_frames
+from statecut.kernels.dynamics.standard_frames import standard_frames
 
 MOST_CHANNELS = 1000
 OUTLIER_STEPS = 2.0  # an outlier's scale, in root mean square changes from frame to frame
@@ -140,29 +142,28 @@ class Channels:
         )
 
     def standardise(self, frames: np.ndarray) -> np.ndarray:
-        standard = np.take(self.unwrapped(frames), self.kept, axis=1)
-        standard -= self.centre[self.kept]
-        standard /= self.scale[self.kept]
-        if self.rate.skip_repeats:
-            standard[repeated_frames(frames)] = np.nan
-        return np.clip(standard, -_FARTHEST, _FARTHEST, out=standard)
+        return standard_frames(frames, self.kept, self._table, self.rate.skip_repeats, _FARTHEST)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return np.column_stack([*self.limits, *self.angles[::2], self.centre, self.scale])[
+            self.kept
+        ]
 
     def unwrapped(self, frames: np.ndarray) -> np.ndarray:
         """In the user's units, with NaN for fill values and each angle in the model's range."""
-        if np.isfinite(self.limits).any():
-            frames = np.where((frames < self.limits[0]) | (frames > self.limits[1]), np.nan, frames)
-        return self._turned(frames, self.angles[2])
+        return self._turned(frames, self.limits, self.angles[2])
 
     def wrapped(self, frames: np.ndarray) -> np.ndarray:
         """With each angle back in the user's range."""
-        return self._turned(frames, self.angles[1])
+        return self._turned(frames, ([-np.inf], [np.inf]), self.angles[1])
 
-    def _turned(self, frames: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        if not (wraps := self.angles[0] > 0).any():
-            return frames
-        frames, start = frames.copy(), starts[wraps]
-        frames[..., wraps] = (frames[..., wraps] - start) % self.angles[0, wraps] + start
-        return frames
+    def _turned(self, frames: np.ndarray, limits: Any, starts: np.ndarray) -> np.ndarray:
+        table = np.column_stack(np.broadcast_arrays(*limits, self.angles[0], starts, 0.0, 1.0))
+        rows = np.require(frames, float, ["C", "W"]).reshape(-1, len(table))
+        return standard_frames(rows, np.arange(len(table)), table, False, np.inf).reshape(
+            frames.shape
+        )
 
     def restore(self, standard: np.ndarray) -> np.ndarray:
         """In the user's units. Angles are left continuous: see `wrapped`."""

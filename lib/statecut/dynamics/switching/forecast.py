@@ -29,7 +29,8 @@ class Forecast(NamedTuple):
     ----------
     mean, std : (frames, channels) arrays
     lower, upper : (frames, channels) arrays
-        The band that holds the central share that was asked for.
+        The band that holds the central share that was asked for. Around an angle that
+        wraps, it may reach past the end of the range.
     probabilities : (frames, systems) array
     """
 
@@ -38,6 +39,9 @@ class Forecast(NamedTuple):
     lower: np.ndarray
     upper: np.ndarray
     probabilities: np.ndarray
+
+    def shifted(self, by: np.ndarray) -> Self:
+        return self._replace(mean=self.mean + by, lower=self.lower + by, upper=self.upper + by)
 
 
 class Calibration:
@@ -80,7 +84,7 @@ class Calibration:
         return stretches
 
     def summary(
-        self, paths: np.ndarray, shares: np.ndarray, coverage: float, unseen_for: np.ndarray
+        self, paths: np.ndarray, shares: np.ndarray, coverage: float, unseen_for: np.ndarray | int
     ) -> Forecast:
         """A channel that has been `unseen_for` some frames is that much further ahead."""
         ahead = np.minimum(np.arange(paths.shape[1])[:, None] + unseen_for, HORIZON - 1)

@@ -1,6 +1,7 @@
 """Following a sequence as it arrives, and looking ahead of it."""
 
 from collections.abc import Iterator
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -24,20 +25,31 @@ class LiveFilter:
         self, fitted: SwitchingModel, names: list[str] | None, calibration: Calibration
     ) -> None:
         self._fitted, self._names, self._calibration = fitted, names, calibration
-        self._unseen_for = np.zeros(len(fitted.channels.centre), np.int64)
+        self._unseen_for: np.ndarray | int = 0  # frames, of each channel or of all
         self._belief = fitted.automaton.first_belief()
-        self._last = np.full((1, len(fitted.channels.centre)), np.nan)
+        self._pair = np.full(
+            (2, len(fitted.channels.centre)), np.nan
+        )  # the last frame, and the next
         self._tracker = fitted.filter()
 
     def update(self, frame: Any) -> np.ndarray:
         """Take one frame (a value a channel, NaN if missing); return each system's probability."""
+        pair = self._pair
+        if type(frame) is np.ndarray and frame.shape == pair.shape[1:] and frame.dtype.kind == "f":
+            is_whole = isfinite(sum(frame.tolist()))
+            if (
+                is_whole or not np.isinf(frame).any()
+            ):  # the general checks would take most of the time
+                self._unseen_for = 0 if is_whole else (self._unseen_for + 1) * np.isnan(frame)
+                pair[1] = frame
+                return self._advance(pair)[0]
         row = frame.to_frame().T if hasattr(frame, "to_frame") else np.reshape(frame, (1, -1))
         return self.extend(row)[0]
 
     def extend(self, frames: Any) -> np.ndarray:
         """Take several frames; return a row of probabilities for each."""
         given = as_sequences(
-            frames, allow_missing=True, n_channels=self._last.shape[1], names=self._names
+            frames, allow_missing=True, n_channels=self._pair.shape[1], names=self._names
         )
         if given.several:
             raise ValueError("A live filter follows one sequence, not a list of them.")
@@ -45,10 +57,13 @@ class LiveFilter:
         self._unseen_for = np.where(
             seen.any(axis=0), seen.argmax(axis=0), self._unseen_for + len(seen)
         )
-        joined = np.concatenate([self._last, given.arrays[0]])
         with serial_blas:
-            emissions = self._tracker.advance(self._fitted.channels.standardise(joined)[1:])
-        self._last, automaton = joined[-1:].copy(), self._fitted.automaton
+            return self._advance(np.concatenate([self._pair[:1], given.arrays[0]]))
+
+    def _advance(self, joined: np.ndarray) -> np.ndarray:
+        """Through new frames, which follow the last one in `joined`."""
+        emissions = self._tracker.advance(self._fitted.channels.standardise(joined)[1:])
+        self._pair[0], automaton = joined[-1], self._fitted.automaton
         return filter_frames(self._belief, automaton.switches, automaton.hazards, emissions)[0]
 
     def forecast(
@@ -58,14 +73,15 @@ class LiveFilter:
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
         n_paths, n_frames = check_count("n_paths", n_paths), check_count("n_frames", n_frames)
-        if n_paths * n_frames * self._last.size > _MOST_FORECAST_CELLS:
+        if n_paths * n_frames * self._pair.shape[1] > _MOST_FORECAST_CELLS:
             raise ValueError(
                 f"n_paths × n_frames × channels is limited to {_MOST_FORECAST_CELLS:,}: ask for "
                 "fewer paths, or use `sample` for a long sequence."
             )
         paths, labels = self._simulate(n_frames, n_paths, np.random.default_rng(random_state))
         shares = np.column_stack([(labels == k).mean(axis=0) for k in range(len(self._belief))])
-        return self._calibration.summary(paths, shares, coverage, self._unseen_for)
+        ahead = self._calibration.summary(paths, shares, coverage, self._unseen_for)
+        return ahead.shifted(self._fitted.channels.wrapped(ahead.mean) - ahead.mean)
 
     def _simulate(
         self, n_frames: int, n_paths: int, rng: np.random.Generator

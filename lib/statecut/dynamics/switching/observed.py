@@ -1,7 +1,8 @@
 """The emissions of an AR-HMM: the state is measured directly, so H = I and R = 0."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
+from math import log
 from operator import iadd
 from typing import Any, ClassVar, Self
 
@@ -73,6 +74,13 @@ class ObservedSystems:
         statistics = statistics_by_label(recording, labels, count, systems.lag_count(whiteners))
         return cls(whiteners, past_precisions(statistics, size), channels.step)
 
+    @cached_property
+    def row_precisions(self) -> np.ndarray:
+        """Of each system's Gaussian over a whole row, its regressors included."""
+        joint, size = systems.precisions(self.whiteners), len(self.steps)
+        joint[:, :-size, :-size] += self.past_precisions
+        return joint
+
     def state(self) -> dict[str, Any]:
         names = "past_precisions", "steps", "outlier_share", "skips_copies"
         return {name: getattr(self, name) for name in names}
@@ -111,6 +119,35 @@ class ObservedSystems:
         return states
 
 
+class _Densities:
+    """One set of parameters in the form that the kernels take."""
+
+    def __init__(self, family: ObservedSystems, weight: float, rounding: np.ndarray) -> None:
+        self._family, self._weight = family, weight
+        self._tiles = tiled(family.whiteners, rounding)
+
+    @cached_property
+    def _integrals(self) -> list[tuple[np.ndarray, float]]:
+        signed = (self._family.row_precisions, 1.0), (self._family.past_precisions, -1.0)
+        return [(gaps.systems_in_lanes(precisions), sign) for precisions, sign in signed]
+
+    def write(self, described: tuple, start: int, has_gaps: bool, emissions: np.ndarray) -> None:
+        observed_frames.frame_densities(described, start, self._tiles, emissions)
+        for precisions, sign in self._integrals if has_gaps else ():
+            width = self._family.whiteners.shape[2]
+            gaps.add_gap_terms(described, start, precisions, width, sign, emissions)
+        observed_frames.floor_and_weigh(described, start, self._weight, emissions)
+
+
+def _described(family: ObservedSystems, frames: np.ndarray, ages: np.ndarray, lags: int) -> tuple:
+    """The `recording` of kernels.dynamics.observed_frames."""
+    kinds, floors = observed_frames.describe_frames(frames, ages, lags, family.steps)
+    floors += log(family.outlier_share)
+    if family.skips_copies:
+        kinds[repeated_frames(frames)] = observed_frames.BLANK
+    return frames, ages, kinds, floors
+
+
 class ObservedEmissions:
     """Systems at work on one recording: their emissions, and their M-step."""
 
@@ -119,38 +156,23 @@ class ObservedEmissions:
     ) -> None:
         self.family, self.weight, self.rounding = model, weight, rounding
         self.states = recording.frames
-        kinds, floors = observed_frames.describe_frames(
-            recording.frames, recording.ages, systems.lag_count(model.whiteners), model.steps
-        )
-        floors += np.log(model.outlier_share)
-        if model.skips_copies:
-            kinds[repeated_frames(recording.frames)] = observed_frames.BLANK
-        self._recording = recording.frames, recording.ages, kinds, floors
-        self._divide, self._partial = recording.spans, kinds == observed_frames.PARTIAL
-        self._emissions, self._joint = np.empty((0, 0)), np.empty(0)
+        lags = systems.lag_count(model.whiteners)
+        self._recording = _described(model, recording.frames, recording.ages, lags)
+        self._divide, self._partial = recording.spans, self._recording[2] == observed_frames.PARTIAL
+        self._emissions = np.empty((0, 0))
 
     def log_densities(self) -> tuple[np.ndarray, float]:
         """Weighted log emissions (frames, systems), and the rest of the objective: nothing."""
-        whiteners, past = self.family.whiteners, self.family.past_precisions
+        whiteners = self.family.whiteners
         if self._emissions.shape[1] != len(whiteners):
             self._spans = self._divide(whiteners.size)
             self._gappy = {span.start for span in self._spans if self._partial[span].any()}
             self._emissions = np.empty((len(self._partial), len(whiteners)))
-        tiles = tiled(whiteners, self.rounding)
-        if self._gappy:
-            self._joint = self._row_precisions()
-            integrals = (
-                (gaps.systems_in_lanes(self._joint), 1.0),
-                (gaps.systems_in_lanes(past), -1.0),
-            )
+        latest = _Densities(self.family, self.weight, self.rounding)
 
         def fill(span: slice) -> None:
-            where, own = (self._recording, span.start), self._emissions[span]
-            observed_frames.frame_densities(*where, tiles, own)
-            if span.start in self._gappy:
-                for precisions, sign in integrals:
-                    gaps.add_gap_terms(*where, precisions, whiteners.shape[2], sign, own)
-            observed_frames.floor_and_weigh(*where, self.weight, own)
+            has_gaps = span.start in self._gappy
+            latest.write(self._recording, span.start, has_gaps, self._emissions[span])
 
         map_threads(fill, self._spans)
         return self._emissions, 0.0
@@ -175,7 +197,7 @@ class ObservedEmissions:
             own = self.weight, self._emissions[span], posteriors[span]
             statistics = observed_frames.expected_statistics(*where, width, *own)
             if span.start in self._gappy:
-                gaps.add_gap_statistics(*where, self._joint, *own, statistics)
+                gaps.add_gap_statistics(*where, self.family.row_precisions, *own, statistics)
             return statistics
 
         statistics = reduce(iadd, map_threads(gather, self._spans))
@@ -196,13 +218,8 @@ class ObservedEmissions:
         rows = lagged_rows(frames, lags)[used - lags]
         if lacking := np.count_nonzero(np.isnan(rows)):
             noise = np.random.default_rng(0).standard_normal(lacking)
-            gaps.draw_gaps(rows, self._row_precisions(), labels[used], noise)
+            gaps.draw_gaps(rows, self.family.row_precisions, labels[used], noise)
         return used, rows
-
-    def _row_precisions(self) -> np.ndarray:
-        joint, size = systems.precisions(self.family.whiteners), len(self.rounding)
-        joint[:, :-size, :-size] += self.family.past_precisions
-        return joint
 
 
 class ObservedFilter:
@@ -214,19 +231,30 @@ class ObservedFilter:
         self._automaton = automaton
         self._model, self._weight, self._rounding = model, weight, rounding
         self._lags = systems.lag_count(model.whiteners)
-        self._recent = np.full((self._lags, len(model.steps)), np.nan)
+        self._densities, self._ages = _Densities(model, weight, rounding), np.arange(self._lags + 1)
+        self._frames, self._end = np.full((2 * _LONGEST_GAP, len(model.steps)), np.nan), self._lags
 
     def advance(self, frames: np.ndarray) -> np.ndarray:
-        joined = np.concatenate([self._recent[-self._lags :], frames])
-        e_step = ObservedEmissions(
-            self._model, Recording(joined, np.array([len(joined)])), self._weight, self._rounding
-        )
-        self._recent = np.concatenate([self._recent, frames[-_LONGEST_GAP:]])[-_LONGEST_GAP:]
-        return e_step.log_densities()[0][self._lags :]
+        lags, end = self._lags, self._end
+        if len(frames) == 1 and end < len(self._frames):  # a live update cannot wait for set-up
+            self._frames[end], self._end = frames, end + 1
+            described = _described(
+                self._model, self._frames[end - lags : end + 1], self._ages, lags
+            )
+            emissions = np.empty((1, len(self._model.whiteners)))
+            has_gaps = described[2].item(lags) == observed_frames.PARTIAL
+            self._densities.write(described, lags, has_gaps, emissions)
+            return emissions
+        joined = np.concatenate([self._frames[end - lags : end], frames])
+        recording = Recording(joined, np.array([len(joined)]))
+        recent = np.concatenate([self._frames[:end], frames[-_LONGEST_GAP:]])[-_LONGEST_GAP:]
+        self._frames[: len(recent)], self._end = recent, len(recent)
+        e_step = ObservedEmissions(self._model, recording, self._weight, self._rounding)
+        return e_step.log_densities()[0][lags:]
 
     def draw_past(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each label, the latest frames, oldest first, with a draw for each missing value."""
-        model, lags, recent = self._model, self._lags, self._recent
+        model, lags, recent = self._model, self._lags, self._frames[: self._end][-_LONGEST_GAP:]
         latest = np.broadcast_to(recent[-lags:], (len(labels), lags, recent.shape[1]))
         if not np.isnan(latest[0]).any():
             return latest

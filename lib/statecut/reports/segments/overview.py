@@ -56,7 +56,7 @@ def show_preparation(result: Segmentation, signal: pd.DataFrame) -> None:
     show_table(files)
     show_table(column_uses(result, signal))
     notes = list(result.segmenter.notes_)
-    if conditioning := getattr(result.hybrid, "notes_", []):
+    if conditioning := result.hybrid.notes_:
         notes += ["Before the linear systems were fitted:", *conditioning]
     if notes:
         say(literal(" ".join(notes)).removeprefix("<code>").removesuffix("</code>"))
