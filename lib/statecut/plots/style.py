@@ -35,7 +35,14 @@ def system_colours(labels: ArrayLike) -> np.ndarray:
 
 
 def system_colour(label: int) -> tuple[float, float, float]:
-    """The one colour of a system or class, in every figure."""
+    """The one colour of a system or class, in every figure, as (red, green, blue).
+
+    Examples
+    --------
+    >>> from statecut.plots.style import system_colour
+    >>> [round(part, 2) for part in system_colour(0)]
+    [0.0, 0.45, 0.7]
+    """
     return tuple(system_colours(label).tolist())
 
 
@@ -55,7 +62,17 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.6)) -> Axes:
 
 
 def use_style() -> None:
-    """Set matplotlib's defaults to the look of the reports. Notebooks call this once."""
+    """Set matplotlib's defaults to the look of the reports. Notebooks call this once.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from statecut.plots.style import use_style
+    >>> with plt.rc_context():
+    ...     use_style()
+    ...     plt.rcParams["axes.spines.top"]
+    False
+    """
     settings: dict[Any, Any] = {
         "axes.prop_cycle": plt.cycler(color=PALETTE),
         "axes.spines.right": False,
