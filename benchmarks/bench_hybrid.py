@@ -29,6 +29,7 @@ def measure() -> Iterator[Row]:
     yield from _start_up_and_scale()
     for shape in [(1000, 3, 3), (100_000, 10, 8)]:
         yield from _public_calls(*shape)
+    yield from _hard_fits()
 
 
 def _size(frames: int, systems: int, channels: int) -> str:
@@ -103,7 +104,19 @@ def _public_calls(frames: int, systems: int, channels: int) -> Iterator[Row]:
         "HybridSystem.filter": lambda: model.filter(series),
         "HybridSystem.sample": lambda: model.sample(frames, 0),
         "HybridSystem.forecast, 50 frames": lambda: model.forecast(series, 50),
-        "One live update": partial(model.live().update, series[0]),
     }
     for work, call in calls.items():
         yield Row(work, _size(frames, systems, channels), best_seconds(call, 2, frames < 10_000))
+    live, some = model.live(), series[:1000]
+    seconds = best_seconds(lambda: [live.update(frame) for frame in some]) / len(some)
+    yield Row("One live update", f"{channels} channels, {systems} systems", seconds)
+
+
+def _hard_fits() -> Iterator[Row]:
+    lost = switching_rotations(6000, 6, 18, random_state=1).sequence
+    lost[(np.random.default_rng(1).random((300, 9)) < 0.4).repeat(20, 0).repeat(2, 1)] = np.nan
+    seconds = best_seconds(partial(HybridSystem().fit, lost), 2)
+    yield Row("HybridSystem.fit, 40% lost in runs", _size(6000, 6, 18), seconds)
+    wide = switching_rotations(3000, 4, 1000, random_state=1).sequence
+    seconds = best_seconds(partial(HybridSystem().fit, wide), 1, warm_up=False)
+    yield Row("HybridSystem.fit", _size(3000, 4, 1000), seconds)

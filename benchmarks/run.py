@@ -41,6 +41,18 @@ def line(row: Row) -> str:
     )
 
 
+def updated(page: str, title: str, rows: list[Row]) -> str:
+    """A row that the page's leading table has is renewed there. The rest go under their title."""
+    lead, heading, rest = page.partition("## Every timing")
+    section = f"| **{title}** | | | | | |\n"
+    old = re.escape(section) + r"(\| (?!\*\*).*\n)*"
+    for row in rows:
+        work, size, peer = map(re.escape, (row.work, row.size, row.peer))
+        lead, found = re.subn(rf"\| {work} \| {size} \|[^|]*\| {peer} \|.*", line(row), lead)
+        section += "" if found else f"{line(row)}\n"
+    return lead + heading + re.sub(old, section, rest)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*PARTS, "scaling"], help=f"of {list(PARTS)}")
@@ -54,13 +66,11 @@ def main() -> None:
         # A process for each part, so that no peer's threads or memory outlive it.
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             rows = process.submit(measure, part).result()
-        heading = f"| **{PARTS[part]}** | | | | | |\n"
-        table = heading + "".join(f"{line(row)}\n" for row in rows)
-        print(table, end="", flush=True)
+        print("
+".join(map(line, rows)), flush=True)
         if asked.write:
             page = DOCS / "performance.md"
-            old = re.escape(heading) + r"(\| (?!\*\*).*\n)*"
-            page.write_text(re.sub(old, table, page.read_text("utf-8")), "utf-8")
+            page.write_text(updated(page.read_text("utf-8"), PARTS[part], rows), "utf-8")
 
 
 if __name__ == "__main__":
