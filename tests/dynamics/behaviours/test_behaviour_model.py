@@ -120,6 +120,20 @@ def test_brief_linear_systems_are_behaviours(count):
     assert_array_equal(model.composition_, np.eye(4))
 
 
+def test_a_long_hold_does_not_hide_brief_systems():
+    signal, truth, *_ = switching_rotations(1500, 4, 3, random_state=0)
+    found = BehaviourModel().fit_predict(np.r_[signal, np.tile(signal[-1], (5000, 1))])
+    assert matched_accuracy(truth, found[:1500]) > 0.95
+
+
+def test_rests_are_told_apart_by_how_far_their_postures_differ():
+    rng, moving = np.random.default_rng(0), switching_rhythms(1500, 1, 6, random_state=0).sequence
+    postures = [np.zeros(6), np.full(6, 0.1), np.full(6, 3.0)]
+    first, nearly, far = (own + rng.normal(0, 0.02, (1500, 6)) for own in postures)
+    found = BehaviourModel(basis="shapes").fit_predict(np.r_[first, moving, far, nearly])
+    assert found[750::1500].tolist() == [0, 1, 2, 0]
+
+
 def damaged(kind):
     rng, signal = np.random.default_rng(0), SIGNAL.copy()
     match kind:
@@ -137,6 +151,8 @@ def damaged(kind):
             signal = np.c_[signal, np.ones(3000), signal[:, 0], rng.normal(size=(3000, 8))]
         case "300 channels":
             signal = signal @ rng.normal(size=(3, 300)) + rng.normal(0, 0.5, (3000, 300))
+        case "offsets":
+            return [own + rng.normal(0, 0.4, 3) for own in np.split(signal, 4)]
         case "several recordings":
             return np.split(signal, [1, 3, 1200])
     return [signal]
@@ -152,6 +168,7 @@ def damaged(kind):
         "other units",
         "useless channels",
         "300 channels",
+        "offsets",
         "several recordings",
     ],
 )

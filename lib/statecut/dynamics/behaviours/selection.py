@@ -22,8 +22,11 @@ _WHITE = 0.03  # twice the sum of the residuals' squared autocorrelations, beyon
 _ENOUGH_FOR_A_CYCLE = 20  # intervals in a bout
 _OSCILLATING = -0.2  # the signal's lowest autocorrelation
 _STEADY_RHYTHM = 0.7  # its autocorrelation after one period
-_BRIEFEST = 4  # frames in the median interval
-_RECURRENT = 5  # intervals for each system
+_ENOUGH_FOR_WHITENESS = 600  # frames; fewer cannot show that residuals are not white
+_FROZEN = 0.95  # of the frames
+_DRIFT = 0.6  # of the variance of time
+_FAR_MORE = 1.8  # times what the stretches explain of the counts
+_RECURRENT = 10  # intervals for each system
 _MOST_IN_EACH = 3  # intervals in a bout, and systems in a behaviour
 _MARGIN = 0.1  # of the explained counts, in favour of systems that fit and against the others
 
@@ -56,7 +59,7 @@ def find_behaviours(
 def _may_be_systems(found: Segmentation, is_wide: bool) -> bool:
     """A quick look, which often saves fitting them."""
     signal = found.blocks.signal
-    if found.is_clear:
+    if found.is_clear and not _parts_only_holds(found):
         rows = np.concatenate(found.blocks.rows)
         return not is_wide and _is_linear(signal[rows >= 0], found.pieces[rows[rows >= 0]])
     return periodicity(signal) < _STEADY_RHYTHM
@@ -66,26 +69,41 @@ def _are_behaviours(labels: np.ndarray, found: Segmentation) -> bool:
     """Whether the systems, with these labels, should stand in place of the stretches found."""
     signal, lengths = found.blocks.signal, np.diff(edges_of(labels))
     count, intervals = len(np.unique(labels)), len(lengths)
-    if count == 1 or np.median(lengths) < _BRIEFEST:
+    if count == 1:
         return False
-    is_linear = _is_linear(signal, labels)
+    are_rhythms = found.is_significant and holds_oscillations(signal, len(signal) / found.n_bouts)
+    can_tell = len(signal) >= _ENOUGH_FOR_WHITENESS or not are_rhythms
+    is_linear = can_tell and _is_linear(signal, labels)
     if not holds_oscillations(signal, float(np.median(lengths))):
         if any(map(is_cycle, [labels, *_in_longest_bouts(labels, found)])):
             return False
         if not is_linear and autocorrelation(signal).min() < _OSCILLATING:
             return False
-    if not found.is_significant:
+    if not found.is_significant or _parts_only_holds(found):
         return True
-    are_few = found.n_bouts < 3 * found.count and not found.is_clear
-    if are_few and intervals >= max(_RECURRENT * count, 2 * found.n_bouts):
+    if count > found.count and _is_drift(labels):
+        return False
+    explained = found.blocks.explained(found.blocks.shares(labels)) / found.gain
+    is_doubtful = not found.is_clear and not found.is_recurrent
+    are_many = intervals >= max(_RECURRENT * count, _MOST_IN_EACH * found.n_bouts)
+    if is_doubtful and (are_many or explained >= _FAR_MORE):
         return True
-    bouts = max(found.n_bouts, found.pieces.max() * (is_linear and intervals >= 2 * count))
-    least = found.gain * (1 - _MARGIN if is_linear else 1 + _MARGIN)
-    return (
-        intervals <= _MOST_IN_EACH * bouts
-        and count <= _MOST_IN_EACH * found.count
-        and found.blocks.explained(found.blocks.shares(labels)) >= least
-    )
+    are_alike = intervals <= _MOST_IN_EACH * found.n_bouts and count <= _MOST_IN_EACH * found.count
+    return are_alike and explained >= (1 - _MARGIN if is_linear else 1 + _MARGIN)
+
+
+def _parts_only_holds(found: Segmentation) -> bool:
+    """Whether the signal is frozen in every behaviour but one, which the systems may yet divide."""
+    rows, signal = np.concatenate(found.blocks.rows)[1:], found.blocks.signal
+    labels, is_held = found.labels[rows[rows >= 0]], (signal[1:] == signal[:-1]).all(axis=1)
+    return np.count_nonzero(np.bincount(labels, is_held[rows >= 0] - _FROZEN) < 0) < 2
+
+
+def _is_drift(labels: np.ndarray) -> bool:
+    """Whether the systems mostly tell the time, as the steps of a slow trend do."""
+    times = np.arange(len(labels))
+    means = np.bincount(labels, times) / np.maximum(np.bincount(labels), 1)
+    return bool(means[labels].var() > _DRIFT * times.var())
 
 
 def _in_longest_bouts(labels: np.ndarray, found: Segmentation) -> list[np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from statecut.core.record import Record
+from statecut.dynamics.behaviours.blocks import Residuals
 from statecut.dynamics.behaviours.chain import (
     Chain,
     edges_of,
@@ -26,30 +27,47 @@ _FRAMES_TO_CHECK = 2**17
 
 @dataclass(frozen=True)
 class Shapes(Emissions):
-    """In state k a block scores x·m - |m|²/2, with x its residual counts and m their mean."""
+    """In state k a block scores x·m - |m|²/2, with x its vector and m their mean."""
 
     basis = "shapes"
 
     codebooks: Codebooks
-    rates: np.ndarray  # these three as in `Blocks`
-    scales: np.ndarray
-    windows: np.ndarray
-    totals: np.ndarray  # (states, streams, SYMBOLS): the sum of x
+    residuals: Residuals
+    totals: np.ndarray  # (states, streams * SYMBOLS + signals): the sum of x
     sizes: np.ndarray  # (states,): over how many blocks
     products: np.ndarray  # (states, states): the totals' inner products, less their bias
     penalty: float  # what a switch costs, in twice the units of the scores
 
     def scores(self, frames: np.ndarray) -> np.ndarray:
-        return self.codebooks.look_up(self.codebooks.encode(frames), self.tables)
+        return self.of_encoded(self.codebooks.encode(frames))
+
+    def of_encoded(self, recording: Encoded) -> np.ndarray:
+        tables, linear, constant = self._weights
+        scores, lost = self.codebooks.look_up(recording, tables), np.isnan(recording.signal)
+        if not lost.any():
+            return scores + recording.signal @ linear + constant
+        return (
+            scores
+            + np.where(lost, 0, recording.signal) @ linear
+            + ~lost.all(axis=1)[:, None] * constant
+        )
 
     @cached_property
-    def tables(self) -> np.ndarray:
-        """The score of each symbol's run, and in the last row that of any window."""
-        means = (self.totals / self.sizes[:, None, None]).transpose(1, 2, 0)
-        runs, squares = means * self.scales[..., None], (means**2).sum(axis=1)
-        squares *= np.diag(self.products) / self.sizes**2 / (squares.sum(axis=0) + 1e-12)
-        each = (self.rates[..., None] * runs).sum(axis=1) + squares / 2 / self.windows[:, None]
-        return np.concatenate([runs, -each[:, None]], axis=1, dtype=np.float32)
+    def _weights(self) -> tuple[np.ndarray, ...]:
+        """The scores of each symbol's run and of any window; of each signal; and of any frame."""
+        rates, scales, windows, level, level_scale, length = self.residuals
+        means = self.totals.T / self.sizes
+        unbiased = np.diag(self.products) / self.sizes**2 / ((means**2).sum(axis=0) + 1e-12)
+        counts, levels = (
+            means[: rates.size].reshape(*rates.shape, len(unbiased)),
+            means[rates.size :],
+        )
+        runs, linear = counts * scales[..., None], levels * level_scale
+        each = (rates[..., None] * runs).sum(axis=1)
+        each += unbiased * (counts**2).sum(axis=1) / 2 / windows[:, None]
+        constant = -level @ linear - unbiased * (levels**2).sum(axis=0) / 2 / length
+        tables = np.concatenate([runs, -each[:, None]], axis=1)
+        return tuple(np.ascontiguousarray(own, np.float32) for own in (tables, linear, constant))
 
     def weight(self, chain: Chain) -> float:
         return 2 * chain.switch_cost / self.penalty
@@ -57,9 +75,8 @@ class Shapes(Emissions):
     def pooled(self, groups: np.ndarray) -> Self:
         """A switch becomes cheap enough for the two closest states to be told apart."""
         members = memberships(groups)
-        totals, sizes = np.tensordot(members.T, self.totals, 1), members.T @ self.sizes
-        flat = totals.reshape(len(sizes), -1)
-        closest = next((merge.loss for merge in ward_merges(flat @ flat.T, sizes)), np.inf)
+        totals, sizes = members.T @ self.totals, members.T @ self.sizes
+        closest = next((merge.loss for merge in ward_merges(totals @ totals.T, sizes)), np.inf)
         return replace(
             self,
             totals=totals,
@@ -69,19 +86,30 @@ class Shapes(Emissions):
         )
 
     def state(self) -> dict[str, Any]:
-        names = ("rates", "scales", "windows", "totals", "sizes", "products", "penalty")
-        return self.codebooks.state() | {name: getattr(self, name) for name in names}
+        names = ("totals", "sizes", "products", "penalty")
+        return (
+            self.codebooks.state()
+            | self.residuals._asdict()
+            | {name: getattr(self, name) for name in names}
+        )
 
     @classmethod
     def restore(cls, state: Record) -> Self:
         codebooks = Codebooks.restore(state)
         shape = len(codebooks.streams), SYMBOLS
-        return cls(
-            codebooks,
+        signals = codebooks.scaling.n_signals
+        residuals = Residuals(
             state.array("rates", shape, np.float32, 0, 1),
             state.array("scales", shape, np.float32, 0),
             state.array("windows", shape[:1], np.float32, 1e-9),
-            state.array("totals", ("states", *shape), np.float32),
+            state.array("level", (signals,), np.float32),
+            state.number("level_scale", 0),
+            state.number("block_length", 1),
+        )
+        return cls(
+            codebooks,
+            residuals,
+            state.array("totals", ("states", residuals.rates.size + signals), np.float32),
             state.array("sizes", ("states",), least=1),
             state.array("products", ("states", "states")),
             state.number("penalty", 1e-12),
@@ -100,10 +128,8 @@ def shapes_of(found: Segmentation, codebooks: Codebooks, recordings: list[Encode
     totals = members.T.astype(np.float32) @ blocks.vectors
     shapes = Shapes(
         codebooks,
-        blocks.rates,
-        blocks.scales,
-        np.maximum(blocks.windows, 1e-6),
-        totals.reshape(len(totals), *blocks.rates.shape),
+        blocks.residuals,
+        totals,
         members.sum(axis=0),
         members.T @ blocks.distant_gram @ members,
         found.penalty,
@@ -138,7 +164,7 @@ def _least_penalty(shapes: Shapes, found: Segmentation, recordings: list[Encoded
     It is tried on the frames, and on blocks that are not compared with themselves.
     """
     rows = np.concatenate(found.blocks.rows)
-    scores = np.concatenate([shapes.codebooks.look_up(own, shapes.tables) for own in recordings])
+    scores = np.concatenate([shapes.of_encoded(own) for own in recordings])
     scores = scores[rows >= 0]
     step = len(scores) // _FRAMES_TO_CHECK + 1
     scores = np.add.reduceat(scores, np.arange(0, len(scores), step)) if step > 1 else scores

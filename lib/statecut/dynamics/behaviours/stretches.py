@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
+from statecut.dynamics.behaviours.blocks import Blocks
 from statecut.dynamics.behaviours.chain import (
     Chain,
     edges_of,
@@ -17,9 +17,8 @@ from statecut.dynamics.behaviours.codebooks import Codebooks, Encoded
 from statecut.dynamics.behaviours.cycles import holds_oscillations, is_periodic
 from statecut.dynamics.behaviours.merging import ward_merges
 from statecut.kernels.dynamics import change_points
-from statecut.kernels.dynamics.symbols import SYMBOLS, VALUES
 
-_BLOCKS, MOST_BLOCKS = 128, 1024
+_BLOCKS = 128
 _BLOCKS_IN_A_BOUT = 6
 _SHORTEST_FINER_BLOCK = 10
 _LEAST_FINER_GAIN = 1.15
@@ -27,9 +26,6 @@ _LEAST_Z = 6.5
 _CLEAR_CONTRAST = 2.0
 _RECURRENT, _UNMISTAKABLE = 4, 8.0  # bouts of each behaviour, and the F ratio between behaviours
 _PHASES_CONTRAST = 1.4  # a phase varies within itself nearly as much as it differs from the next
-_WIDTH_POWER = -0.35  # wider windows overlap more
-_BLOCKS_IN_A_SAMPLE = 64
-_VALUES_WEIGHT = 0.15  # for one channel, whose level may be mere drift; twice that for four
 _PRIOR_BLOCKS = 6.0
 _CAP = 2.0  # on F - 1
 # As shares of the strongest change's gain:
@@ -37,91 +33,6 @@ _FIRST_PENALTY = 0.07
 _LEAST_CUT = 0.22
 _LEAST_MERGE = 0.25
 _SWITCH_PENALTY = 0.2
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """The counts of symbols in equal blocks of frames, as standardised residuals."""
-
-    length: float  # in frames
-    rows: list[np.ndarray]  # for each recording, each frame's block, or -1
-    signal: np.ndarray  # the standard frames, joined
-    rates: np.ndarray  # (streams, SYMBOLS): runs for each window seen
-    scales: np.ndarray  # (streams, SYMBOLS): what a residual is multiplied by
-    windows: np.ndarray  # (streams,): how many a block has
-    vectors: np.ndarray  # (blocks, streams * SYMBOLS)
-    gram: np.ndarray
-    sums: np.ndarray  # the Gram matrix's summed-area table
-
-    @classmethod
-    def of(cls, codebooks: Codebooks, recordings: list[Encoded], length: float) -> Self:
-        signal = np.concatenate([own.signal for own in recordings])
-        rows = np.split(
-            _block_rows(signal, length), np.cumsum([len(own.signal) for own in recordings])[:-1]
-        )
-        streams = codebooks.streams
-        counts = np.zeros((len(streams), max(map(np.max, rows)) + 1, SYMBOLS + 1), np.float32)
-        for recording, own in zip(recordings, rows, strict=True):
-            codebooks.count(recording, own, counts)
-        runs, seen = counts[..., :SYMBOLS], counts[..., SYMBOLS:]
-        rates = runs.sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
-        used = np.maximum((rates > 0).sum(axis=1, keepdims=True), 1)
-        variances = np.maximum(
-            seen.mean(axis=1) * (rates + 0.05 * rates.sum(1)[:, None] / used), 1e-9
-        )
-        values = _VALUES_WEIGHT * min(codebooks.scaling.n_signals, 4) ** 0.5
-        weights = np.array([values if s.view == VALUES else 1.0 for s in streams])
-        weights *= np.array([max(s.taps << s.octave, 4) for s in streams]) ** _WIDTH_POWER
-        scales = ((rates > 0) * np.sqrt(weights[:, None] / used**0.5 / variances)).astype("f4")
-        runs -= seen * rates[:, None]
-        runs *= scales[:, None]
-        vectors = runs.transpose(1, 0, 2).reshape(counts.shape[1], -1)
-        gram = vectors @ vectors.T
-        sums = np.pad(gram.cumsum(axis=0, dtype=float).cumsum(axis=1), (1, 0))
-        return cls(
-            length, rows, signal, rates, scales, seen.mean(axis=1)[:, 0], vectors, gram, sums
-        )
-
-    def __len__(self) -> int:
-        return len(self.gram)
-
-    @cached_property
-    def distant_gram(self) -> np.ndarray:
-        """Without what a block shares with itself and its neighbours, whose windows overlap it."""
-        return np.triu(self.gram, 2) + np.tril(self.gram, -2)
-
-    def shares(self, labels: np.ndarray) -> np.ndarray:
-        """How much of each block has each label, given one for every frame."""
-        rows, count = np.concatenate(self.rows), labels.max() + 1
-        counts = np.bincount((rows * count + labels)[rows >= 0], minlength=len(self) * count)
-        return counts.reshape(-1, count) / self.length
-
-    def explained(self, shares: np.ndarray) -> float:
-        """The sum of squares that a regression on these explains in a frame, less its bias."""
-        between = np.trace(np.linalg.pinv(shares) @ self.gram @ shares)
-        within = (np.trace(self.gram) - between) / max(len(self) - shares.shape[1], 1)
-        return (between - (shares.shape[1] - 1) * within) / (len(self) * self.length)
-
-    def held_out_scores(self, labels: np.ndarray) -> np.ndarray:
-        """2 x·m - |m|² for each block x and each behaviour's mean m, from distant blocks alone."""
-        shares = memberships(labels) / np.bincount(labels)
-        products = self.distant_gram @ shares.astype(np.float32)
-        return 2 * products - (shares * products).sum(axis=0)
-
-
-def _block_rows(signal: np.ndarray, length: float) -> np.ndarray:
-    """Frames in which nothing was seen join no block. Of too many blocks, runs are kept evenly."""
-    seen = ~np.isnan(signal).all(axis=1)
-    count = max(1, round(seen.sum() / length))
-    rows = (seen.cumsum() - 1) * count // seen.sum()
-    if count > MOST_BLOCKS:
-        starts = np.linspace(0, count - _BLOCKS_IN_A_SAMPLE, MOST_BLOCKS // _BLOCKS_IN_A_SAMPLE)
-        places = np.full(count, -1)
-        places[(starts.astype(int)[:, None] + np.arange(_BLOCKS_IN_A_SAMPLE)).flat] = range(
-            MOST_BLOCKS
-        )
-        rows = places[rows]
-    return np.where(seen, rows, -1)
 
 
 @dataclass(frozen=True)
@@ -198,7 +109,7 @@ def find_stretches(
         return segment(Blocks.of(codebooks, recordings, length), round(timescale / length))
     best = segment(Blocks.of(codebooks, recordings, max(length, 1)))
     while (length := length / 4) >= _SHORTEST_FINER_BLOCK:
-        if best.is_clear and len(best.labels) >= 2 * _BLOCKS_IN_A_BOUT * best.n_bouts:
+        if best.is_clear and np.diff(edges_of(best.labels)).min() >= _BLOCKS_IN_A_BOUT:
             break
         finer = segment(Blocks.of(codebooks, recordings, length))
         is_better = not best.is_significant or finer.gain > _LEAST_FINER_GAIN * best.gain
