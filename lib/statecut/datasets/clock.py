@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from statecut.core.breaks import has_restarts, part_starts
 from statecut.datasets.sequence_files import times
-from statecut.dynamics.preprocessing.transformer import part_starts
 
 
 class Clock(NamedTuple):
@@ -49,6 +49,8 @@ def clock_of(sequence: Any, frame_rate: float | None = None) -> Clock:
                 return Clock(values, step, known, label if known else str(index.name), breaks)
         frame_rate = frame_rate or sequence.attrs.get("frame_rate")
     step, label = (1 / frame_rate, "time (s)") if frame_rate else (1.0, "frame")
+    if has_restarts(sequence):
+        label = "time with the parts end to end (s)" if frame_rate else "row"
     return Clock(
         np.arange(len(sequence)) / (frame_rate or 1), step, bool(frame_rate), label, breaks
     )

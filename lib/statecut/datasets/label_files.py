@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statecut.core.breaks import has_restarts
 from statecut.datasets.annotations import (
     Annotations,
     Unit,
@@ -79,6 +80,11 @@ def read_labels(
                 names = np.full(len(lines), None)
                 names[cells.index - lines.start] = found.names
             names = _by_row(names, clock.index)
+        elif has_restarts(index):
+            raise ValueError(
+                "the recording's clock starts again, so a time does not say which part is meant. "
+                "Give a label for each row, or save each part to a file of its own."
+            )
         else:
             places = _places(clock, unit or found.unit, known_rate or found.frame_rate)
             names = _by_time(found, *places, path)

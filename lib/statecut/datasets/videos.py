@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from statecut.core.breaks import has_restarts
 from statecut.datasets.clock import clock_of
 from statecut.datasets.file_names import match_names
 
@@ -67,6 +68,8 @@ def read_clip(
 
     `points` are (rows, points, 2) pixels, which the clip follows if they lie in the picture.
     """
+    if has_restarts(signal):
+        raise ValueError(f"{path} cannot be matched to a recording whose clock starts again.")
     av, boxes = _video_library(), [None] * len(rows) if points is None else _boxes(points)
     try:
         # As an open file, and with no protocol allowed, a playlist cannot name other sources.

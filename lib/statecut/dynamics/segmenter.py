@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from statecut.core.breaks import part_starts
 from statecut.core.model import Model
 from statecut.core.record import Record
 from statecut.core.saving import load
@@ -22,7 +23,6 @@ from statecut.dynamics.preprocessing.keypoints import find_keypoints
 from statecut.dynamics.preprocessing.transformer import (
     SequenceTransformer,
     items_of,
-    part_starts,
 )
 from statecut.dynamics.sequences import Sequences, as_sequences
 

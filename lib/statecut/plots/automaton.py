@@ -10,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from statecut.dynamics.preprocessing.transformer import part_starts
+from statecut.core.breaks import part_starts
 from statecut.dynamics.summaries.bouts import bout_table
 from statecut.plots.style import INK, axes, system_colour, system_name
 

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from statecut.dynamics.preprocessing.transformer import part_starts
+from statecut.core.breaks import part_starts
 from statecut.dynamics.summaries.bouts import Excerpt, bout_table, excerpt, typical_bouts
 from statecut.dynamics.summaries.contrasts import channel_contrasts, levels_and_steps
 from statecut.plots.names import short_names

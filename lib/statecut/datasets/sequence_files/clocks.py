@@ -9,6 +9,7 @@ _GLANCE = 1000  # rows that are enough to rule a column out
 _LONGEST_BURST = 50  # rows
 _JITTER = 0.35  # of a frame: how far a step may be from a whole number of frames
 _LEAST_EVEN_SHARE = 0.85  # of the steps; by chance, 2 * _JITTER of them are
+_WITNESSES = 4  # rows on each side of a restart
 
 
 def unwrapped(values: np.ndarray, whole_bytes: bool = False) -> np.ndarray:
@@ -55,6 +56,18 @@ def is_clock(values: np.ndarray) -> bool:
     slack = max(0.035 * period, min(_resolution(values), _JITTER * period))
     is_even = (np.abs(steps - frames * period) <= slack) | (frames > 5)
     return bool(is_even.all() and (frames == 1).mean() >= 0.7)
+
+
+def restarts(clock: np.ndarray) -> np.ndarray:
+    """The rows at which a clock starts again, as it does where trials are joined in one file.
+
+    It runs forward on both sides, and stays back. Rows out of order and a false time do neither.
+    """
+    rows = np.flatnonzero(np.diff(clock) < 0) + 1
+    rows = rows[(rows >= _WITNESSES) & (rows <= len(clock) - _WITNESSES)]
+    swapped = clock[rows[:, None] + np.r_[0:_WITNESSES, -_WITNESSES:0]]
+    steps = np.diff(swapped)
+    return rows[(steps >= 0).all(axis=1) & (swapped[:, 0] < swapped[:, _WITNESSES - 1])]
 
 
 def skipped_frames(

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statecut.core.breaks import part_starts
+
 LONGEST_GAP = 300  # frames
 _MOST_ADDED_FOR_A_ROW = 3  # past this, the longest gaps are breaks too, to bound the memory
 
@@ -37,7 +39,7 @@ def timeline(index: pd.Index, skipped: np.ndarray) -> Timeline:
 
 
 def parts(signal: pd.DataFrame) -> list[pd.DataFrame]:
-    """The stretches of a recording between its long breaks, each a sequence of its own.
+    """The stretches between long breaks and restarts of the clock, each a sequence of its own.
 
     Examples
     --------
@@ -47,9 +49,10 @@ def parts(signal: pd.DataFrame) -> list[pd.DataFrame]:
     >>> [part.index.tolist() for part in parts(read_sequence("paused.csv"))]
     [[0, 1, 2], [9000, 9001]]
     """
-    starts = np.flatnonzero(signal.index[1:].isin(signal.attrs.get("breaks", []))) + 1
-    starts = starts[signal.iloc[starts - 1].isna().to_numpy().all(axis=1)]
+    starts = part_starts(signal)
+    stands_for_break = signal.iloc[starts - 1].isna().to_numpy().all(axis=1)
+    stands_for_break &= signal.index[starts] > signal.index[starts - 1]
     bare = signal.copy(deep=False)
     bare.attrs.pop("breaks", None)
-    bounds = zip([0, *starts], [*(starts - 1), len(signal)], strict=True)
+    bounds = zip([0, *starts], [*(starts - stands_for_break), len(signal)], strict=True)
     return [bare.iloc[first:stop] for first, stop in bounds if stop > first]

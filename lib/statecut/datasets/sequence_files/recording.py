@@ -57,7 +57,7 @@ def to_recording(table: Table, request: Request, min_confidence: float) -> Recor
             notes.append(f"{unassigned:,} rows with no {who[0]!r} are left out.")
     else:
         clocks = clocks.unwrapped()
-        _warn_of_disorder(clocks.index, cells.index)
+        _warn_of_disorder(clocks, cells.index)
 
     frame, labels = _on_the_clock(signal, labels, clocks, table, notes)
     if not table.named:
@@ -94,7 +94,11 @@ def _on_the_clock(
     if table.frame_rate and (rate is None or abs(table.frame_rate / rate - 1) < 0.05):
         rate = table.frame_rate
     places: Any = slice(None)
-    if (skipped := clocks.skipped(has_stated_rate=bool(table.frame_rate))).any():
+    skipped, restarts = clocks.skipped(has_stated_rate=bool(table.frame_rate)), clocks.restarts
+    skipped[restarts - 1] = 0
+    if again := index[restarts].unique().tolist():
+        notes.append(f"Its clock starts again, which parts it in {len(restarts) + 1:,}.")
+    if skipped.any():
         whole = timeline(index, skipped)
         if added := len(whole.index) - len(index) - len(whole.breaks):
             notes.append(f"{added:,} frames have no row, and are taken as missing.")
@@ -113,6 +117,7 @@ def _on_the_clock(
     for row, values in zip(matrix, signal.values(), strict=True):
         row[places] = values
     frame = pd.DataFrame(matrix.T, index, list(signal), copy=False)
+    breaks = breaks + again
     frame.attrs = {name: fact for name, fact in (("frame_rate", rate), ("breaks", breaks)) if fact}
     return frame, None if labels is None else labels.set_axis(index)
 
@@ -137,9 +142,17 @@ def _blank_rows(table: Table, has_clock: bool) -> list[int]:
     return [] if table.bare_are_frames else bare
 
 
-def _warn_of_disorder(times: pd.Index, places: pd.Index) -> None:
+def _warn_of_disorder(clocks: Clocks, places: pd.Index) -> None:
     """Times may be too coarse to differ between rows, but a frame number should."""
-    faults = {"goes back": times[1:] < times[:-1]}
+    times, restarts = clocks.index, clocks.restarts
+    if len(restarts):
+        warnings.warn(
+            f"{times.name!r} starts again at {places.name} {places[restarts[0]]}. The rows are "
+            f"taken as {len(restarts) + 1:,} parts, such as trials, in the file's order.",
+            stacklevel=5,
+        )
+    faults = {"goes back": np.array(times[1:] < times[:-1])}
+    faults["goes back"][restarts - 1] = False
     if times.name == "frame":
         faults["repeats"] = times[1:] == times[:-1]
     for fault, steps in faults.items():

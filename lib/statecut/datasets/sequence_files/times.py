@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from statecut.datasets.sequence_files.clocks import skipped_frames, unwrapped
+from statecut.datasets.sequence_files.clocks import restarts, skipped_frames, unwrapped
 from statecut.datasets.sequence_files.roles import MESSAGE_COUNTERS, Role, words_of
 
 _UNITS_A_SECOND = {
@@ -47,12 +48,17 @@ class Clocks:
     def index(self) -> pd.Index:
         """The file's times as it gives them, else its frame numbers, else a count from 0."""
         times, frames = self.times, self.frames
-        if times is not None and (frames is None or 2 * _count(times) > _count(frames)):
+        if times is not None and (frames is None or 2 * _ticks(times) > _count(frames)):
             return times.rename("time") if str(times.name).isdigit() else times
         if frames is None:
             return pd.RangeIndex(self.length, name="frame")
         is_whole = not frames.hasnans and (frames == np.round(frames)).all()
         return (frames.astype(np.int64) if is_whole else frames).rename("frame")
+
+    @property
+    def restarts(self) -> np.ndarray:
+        """The rows at which the index starts again."""
+        return restarts(_numbers(self.index))
 
     def skipped(self, has_stated_rate: bool) -> np.ndarray:
         """The frames with no row, between each row and the next."""
@@ -148,6 +154,12 @@ def _numbers(index: pd.Index) -> np.ndarray:
 def _count(index: pd.Index) -> int:
     """Of the distinct values."""
     return len(index) if (index[1:] > index[:-1]).all() else index.nunique()
+
+
+def _ticks(times: pd.Index) -> int:
+    """How many distinct times there are, in each run of a clock that starts again."""
+    edges = [0, *restarts(_numbers(times)), len(times)]
+    return sum(_count(times[first:end]) for first, end in pairwise(edges))
 
 
 def _finest(columns: dict[str, np.ndarray | pd.Index | None]) -> pd.Index | None:

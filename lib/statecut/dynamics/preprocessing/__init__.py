@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from statecut.core.breaks import part_starts
 from statecut.core.record import Record
 from statecut.core.validation import check_count
 from statecut.dynamics.preprocessing.alignment import Alignment, fit_alignments
@@ -20,7 +21,6 @@ from statecut.dynamics.preprocessing.transformer import (
     SequenceTransformer,
     in_blocks,
     items_of,
-    part_starts,
 )
 from statecut.dynamics.sequences import Sequences, as_sequences, varying_channels
 

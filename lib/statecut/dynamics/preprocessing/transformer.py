@@ -120,14 +120,6 @@ def items_of(sequences: Any, given: Sequences) -> list[Any]:
     return list(sequences) if given.several else [sequences]
 
 
-def part_starts(sequence: Any) -> np.ndarray:
-    """The rows that follow a long break, which `read_sequence` lists by their index values."""
-    if not isinstance(sequence, pd.DataFrame | pd.Series) or "breaks" not in sequence.attrs:
-        return np.zeros(0, np.int64)
-    index = sequence.index
-    return np.flatnonzero(index[1:].isin(sequence.attrs["breaks"]) & (index[1:] != index[:-1])) + 1
-
-
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], frames: np.ndarray) -> np.ndarray:
     """For a function that takes each frame by itself."""
     blocks = np.split(frames, range(_BLOCK_FRAMES, len(frames), _BLOCK_FRAMES))

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.stats import entropy
 from sklearn.base import clone
 
+from statecut.core.breaks import part_starts
 from statecut.core.progress import progress
 from statecut.datasets.sequence_files.recording import Recording
 from statecut.dynamics.behaviours.model import BehaviourModel
-from statecut.dynamics.preprocessing.transformer import part_starts
 from statecut.dynamics.scoring import confusion, label_scores
 from statecut.dynamics.segmenter import RecordingSegmenter
 from statecut.dynamics.summaries.bouts import bout_table

@@ -12,8 +12,8 @@ import pandas as pd
 from PIL import Image
 from scipy.spatial.distance import pdist, squareform
 
+from statecut.core.breaks import part_starts
 from statecut.datasets.videos import read_clip
-from statecut.dynamics.preprocessing.transformer import part_starts
 from statecut.dynamics.summaries.bouts import Excerpt, excerpt, typical_bouts
 from statecut.dynamics.summaries.contrasts import channel_contrasts, levels_and_steps
 from statecut.dynamics.summaries.movements import BodyView, body_size, medoid
