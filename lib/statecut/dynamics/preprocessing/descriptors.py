@@ -1,6 +1,7 @@
 """What a body does, in numbers that depend on neither its place, its heading nor its size."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 from statecut.core.record import Record
 from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, unit
 from statecut.dynamics.preprocessing.transformer import in_blocks
+from statecut.kernels.dynamics.tracks import add_squared_slopes
 
 _OFFSETS = np.arange(-3.0, 4.0)  # a velocity is the slope of a line through these frames
 _FEW_POINTS = 16  # of more, only some pairs are measured
@@ -110,13 +112,11 @@ def _speed_names(n_points: int) -> list[str]:
 
 
 def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
-    speeds = [
-        lengths(_rate(track.centre, track.starts)) / track.size,
-        lengths(_rate(heading(track), track.starts)),
-    ]
+    travel, turning = _speed(np.array([track.centre, heading(track)]), track.starts)
+    speeds = [travel / track.size, turning]
     if len(track.points) > 1:
-        each = lengths(_rate(track.points, track.starts)) / track.size
-        within = lengths(_rate(track.egocentric(), track.starts))
+        each = _speed(track.points, track.starts) / track.size
+        within = _speed(track.egocentric(), track.starts)
         speeds += [
             each[skeleton.front],
             each[skeleton.back],
@@ -124,6 +124,15 @@ def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
             within.mean(axis=0),
         ]
     return np.array(speeds)
+
+
+def _speed(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The length of `_rate`: from (points, dimensions, frames) to (points, frames)."""
+    points, squares = np.ascontiguousarray(points), np.zeros(points.shape[::2])
+    for first, end in pairwise([0, *starts, points.shape[2]]):
+        for point, axis in np.ndindex(points.shape[:2]):
+            add_squared_slopes(points[point, axis, first:end], squares[point, first:end])
+    return np.sqrt(squares, out=squares)
 
 
 def _rate(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

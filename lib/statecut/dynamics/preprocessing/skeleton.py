@@ -13,6 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from statecut.core.record import Record
 from statecut.dynamics.preprocessing.alignment import mean_shape, point_names, saved_points
 from statecut.dynamics.preprocessing.keypoints import Points, words_of
+from statecut.kernels.dynamics.tracks import median_of_three
 
 _SAMPLE_FRAMES = 1000
 _FULL_SIZE = 0.95  # the quantile that is an animal's size: it curls up far more than it stretches
@@ -133,7 +134,8 @@ class Skeleton:
         ages = np.array([_frames_to_sighting(own) for own in lost])
         if lost.any():
             points = _bridged(points, lost)
-        points = _median_of_three(points)
+        rough, points = np.ascontiguousarray(points), np.empty(points.shape)
+        median_of_three(rough, points)
         trust = 1 / (1 + (ages / _MEMORY_FRAMES) ** 2)
         centre, axes = self._placed(points, trust, size)
         for point in np.flatnonzero(lost.any(axis=1)):
@@ -214,16 +216,6 @@ def _bridged(points: np.ndarray, lost: np.ndarray) -> np.ndarray:
     if (never := lost.all(axis=1)).any() and not never.all():
         points[never] = points[~never].mean(axis=0)
     return points
-
-
-def _median_of_three(points: np.ndarray) -> np.ndarray:
-    """Of each three frames, the place that lies between the others: opposite the longest side."""
-    before, after, result = points[..., :-2], points[..., 2:], points.copy()
-    steps = lengths(np.diff(points))
-    arriving, leaving, across = steps[:, :-1], steps[:, 1:], lengths(after - before)
-    np.copyto(result[..., 1:-1], before, where=(leaving > np.maximum(arriving, across))[:, None])
-    np.copyto(result[..., 1:-1], after, where=(arriving > np.maximum(leaving, across))[:, None])
-    return result
 
 
 def _orthonormal(moments: np.ndarray) -> np.ndarray:
