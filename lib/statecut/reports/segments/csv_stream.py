@@ -14,6 +14,8 @@ from statecut.core.files import replacing
 from statecut.reports.csv_files import as_text
 
 _ROWS_AT_ONCE = 100_000
+_BYTES_AT_ONCE = 1 << 20
+_PADDING = b"\xff"  # which UTF-8 never has
 
 
 @contextmanager
@@ -27,10 +29,9 @@ def csv_stream(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
         columns[:] = columns or table.columns
         table = table.reindex(columns=columns)
         for first in range(0, len(table), _ROWS_AT_ONCE):
-            cells = (_cells(own) for _, own in table[first : first + _ROWS_AT_ONCE].items())
-            text = "\r\n".join(map(",".join, zip(*cells, strict=True))) + "\r\n"
-            is_ascii &= text.isascii()
-            rows.write(text.encode(errors="replace"))
+            for text in _lines(table[first : first + _ROWS_AT_ONCE]):
+                is_ascii &= text.isascii()
+                rows.write(text)
 
     with TemporaryFile(dir=path.parent) as rows:
         yield add
@@ -41,11 +42,40 @@ def csv_stream(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
             shutil.copyfileobj(rows, file)
 
 
-def _cells(column: pd.Series) -> list[str]:
-    """Each distinct value is formatted once, which is several times as fast as `to_csv`."""
+def _lines(table: pd.DataFrame) -> Iterator[bytes]:
+    """Cells are laid out at fixed widths, with no Python object for each, and then closed up."""
+    ends = [b","] * (table.shape[1] - 1) + [b"\r\n"]
+    columns = [_cells(own, end) for (_, own), end in zip(table.items(), ends, strict=True)]
+    layout = np.dtype([("", texts.dtype) for _, texts in columns])
+    step = _BYTES_AT_ONCE // layout.itemsize + 1
+    for first in range(0, len(table), step):
+        lines = np.empty(min(step, len(table) - first), layout)
+        for name, (codes, texts) in zip(layout.names or (), columns, strict=True):
+            lines[name] = texts.take(codes[first : first + step])
+        yield lines.tobytes().translate(None, _PADDING)
+
+
+def _cells(column: pd.Series, end: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place among some padded texts. Each distinct value is formatted once."""
+    if column.dtype in (np.int32, np.int64) and column.min() >= 0:
+        return np.arange(len(column)), _digits(column.to_numpy(), end)
     codes, values = pd.factorize(column)
-    texts = map(str if values.dtype.kind in "iuf" else _quoted, values.tolist())
-    return np.array([*texts, ""], dtype=object)[codes].tolist()
+    words = map(str if values.dtype.kind in "iuf" else _quoted, values.tolist())
+    texts = [word.encode(errors="replace") + end for word in (*words, "")]
+    width = max(map(len, texts))
+    return codes, np.frombuffer(b"".join(own.rjust(width, _PADDING) for own in texts), f"V{width}")
+
+
+def _digits(numbers: np.ndarray, end: bytes) -> np.ndarray:
+    width = len(str(numbers.max()))
+    texts = np.empty((len(numbers), width + len(end)), np.uint8)
+    texts[:, width:] = list(end)
+    for place in reversed(range(width)):
+        tens = numbers // 10
+        is_leading = (numbers == 0) & (place < width - 1)
+        texts[:, place] = np.where(is_leading, ord(_PADDING), numbers - 10 * tens + ord("0"))
+        numbers = tens
+    return texts.view(f"V{texts.shape[1]}").ravel()
 
 
 def _quoted(value: object) -> str:
