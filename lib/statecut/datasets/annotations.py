@@ -128,7 +128,7 @@ def _boris(cells: pd.DataFrame) -> Annotations:
         starts, stops = (_times(column[name])[0] for name in ("start (s)", "stop (s)"))
         return Annotations(names, starts, stops, "seconds", rate, is_ethogram=True)
     times = _times(column["time"])[0]
-    states = column.get("status", column.get("behavior type")).str.upper().to_numpy()
+    states = column["status" if "status" in column else "behavior type"].str.upper().to_numpy()
     keys = cells[
         [n for n in cells if re.match("subject|behaviou?r$|modifier", n.lower())]
     ].to_numpy()
@@ -182,6 +182,7 @@ def _timed_rows(found: Annotations, clock: pd.Series, holds: bool) -> Annotation
 def _times(column: pd.Series) -> tuple[np.ndarray, Unit | None]:
     """As seconds or as frames."""
     words = _words(str(column.name))
+    unit: Unit | None
     if column.str.contains(":").any():
         times, unit = clock_seconds(column).to_numpy(), "seconds"
     else:
@@ -215,7 +216,7 @@ def _names(column: pd.Series) -> np.ndarray:
         name: spellings.setdefault(folded(name), name) if len(name) > 1 else name
         for name in column.value_counts().index
     }
-    return np.where(unknown, None, column.map(usual).to_numpy(object))
+    return np.where(unknown, np.array(None), column.map(usual).to_numpy(object))
 
 
 def _indicated(flags: pd.DataFrame) -> np.ndarray:

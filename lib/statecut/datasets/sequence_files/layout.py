@@ -49,7 +49,7 @@ def guess_table(text: Text) -> Table:
 
 def filled_rightwards(row: Row) -> Row:
     """A merged cell fills only its first column."""
-    return list(accumulate(row, lambda earlier, cell: cell or earlier))
+    return list(accumulate(row[1:], lambda left, cell: cell or left, initial=row[0])) if row else []
 
 
 def find_layout(rows: list[Row], lines: list[int], spaced: bool) -> Layout:

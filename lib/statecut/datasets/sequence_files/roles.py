@@ -174,7 +174,7 @@ def role_of(name: str, values: np.ndarray | None, points: set[tuple[str, ...]]) 
 def is_share(values: np.ndarray) -> bool:
     """Whether confidences run from 0 to 1, but for a few, and for -1 where nothing was found."""
     stated = values[(values != 0) & (values != -1) & ~np.isnan(values)]
-    return 10 * np.count_nonzero((stated < -0.1) | (stated > _MOST_CONFIDENCE)) <= len(stated)
+    return bool(10 * ((stated < -0.1) | (stated > _MOST_CONFIDENCE)).sum() <= len(stated))
 
 
 def _is_quality(words: list[str], values: np.ndarray, points: set[tuple[str, ...]]) -> bool:

@@ -87,7 +87,7 @@ def join_quoted_breaks(lines: Lines, separator: str) -> Lines:
     if b'"' not in lines.data:
         return lines
     opens = re.compile(rf'(?:^|{re.escape(separator)}) *"(?:[^"]|"")*$')
-    odd, runs = iter(np.flatnonzero(lines.count('"') % 2)), []
+    odd, runs = iter(np.flatnonzero(lines.count('"') % 2).tolist()), []
     for first in odd:
         if opens.search(lines.line(first)):
             if (last := next(odd, None)) is None:
@@ -164,7 +164,7 @@ def _checked_widths(lines: Lines, separator: str, width: int, least: int) -> Lin
     if separator == " " and b"#" in lines.data:
         is_odd |= lines.count("#") > 0
     dropped = []
-    for place in np.flatnonzero(is_odd):
+    for place in np.flatnonzero(is_odd).tolist():
         row = split(lines.line(place), separator)
         if not any(row) or (row[0].startswith("#") and row[0] not in MISSING):
             dropped.append(place)
@@ -232,7 +232,7 @@ def _bare_lines(table: pd.DataFrame, lines: Lines, separator: str) -> list[int]:
     first = table.iloc[:, 0]
     if first.dtype.kind in "iu":
         return []
-    unfilled = np.flatnonzero(first.isna() | first.eq(""))
+    unfilled = np.flatnonzero(first.isna() | first.eq("")).tolist()
     return [int(lines.numbers[k]) for k in unfilled if not lines.line(k).strip(separator + " ")]
 
 

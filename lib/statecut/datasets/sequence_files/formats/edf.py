@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def read(source: Source, request: Request) -> Table:
     check_size(8 * len(data) / sample_bytes)
     with damage_named("an EDF file"):
         open_file = edfio.read_bdf if sample_bytes == 3 else edfio.read_edf
-        file = open_file(data, header_encoding="latin-1")
+        file: Any = open_file(data, header_encoding="latin-1")
         signals = dict(zip(distinct(own.label for own in file.signals), file.signals, strict=True))
         rates = {name: own.sampling_frequency for name, own in signals.items()}
     if not signals:

@@ -42,7 +42,7 @@ def read(file: Any, request: Request) -> Table | None:
 
 def _table_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index]:
     attributes, rows = group["table"].attrs, group["table"][()]
-    columns = {}
+    columns: dict[str, Any] = {}
     for field in rows.dtype.names[1:]:
         block = _typed(rows[field], attributes.get(f"{field}_dtype")).reshape(len(rows), -1)
         names = _labels(_unpickled(attributes[f"{field}_kind"]))
@@ -57,7 +57,7 @@ def _table_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index]:
 
 
 def _fixed_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index | None]:
-    columns = {}
+    columns: dict[str, Any] = {}
     for k in range(int(group.attrs["nblocks"])):
         names, block = _axis(group, f"block{k}_items"), group[f"block{k}_values"]
         if block.dtype.kind != "O":  # which is text, in a pickled array

@@ -72,7 +72,8 @@ def _read_analysis(file: Any) -> Table:
         names if len(names) == len(places) else map("track_{}".format, range(len(places)))
     )
 
-    columns, points = {}, []
+    columns: dict[str, np.ndarray] = {}
+    points = []
     for t, track in enumerate(names):
         for n, node in enumerate(nodes):
             stem = f"{track}_{node}" if len(names) > 1 else node
