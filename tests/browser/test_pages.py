@@ -10,7 +10,10 @@ WIDTH, HEIGHT = 390, 844
 CELLS = [
     "import matplotlib.pyplot as plt, pandas as pd\nfrom statecut.reports.notebook import *",
     "plt.figure(figsize=(9, 3), dpi=100).gca().set(title='Wide', xlabel='time');",
-    "show_table(pd.DataFrame({f'measurement_{k}': [k] for k in range(12)}))",
+    "show_table(pd.DataFrame({f'measurement_{k}': [k] for k in range(12)}).assign(why='so ' * 20))",
+    "import io, PIL.Image\nfrom statecut.reports.segments.display import show_animation",
+    "PIL.Image.new('P', (900, 50)).save(gif := io.BytesIO(), 'GIF')",
+    "show_animation(gif.getvalue(), 'gif', 'Skeletons')",
     "show_table(pd.DataFrame({'narrow': [1]}))",
     r"say('$$' + ' + '.join(['x_t'] * 40) + '$$')",
     "record(held_out_score=size, **{f'a_long_metric_{k}': size * k for k in range(6)})",
@@ -34,7 +37,7 @@ def test_pages_fit_a_phone_and_say_where_they_scroll(make_notebook, tmp_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
-        for path, scrolling in [(tmp_path / "index.html", 0), (sweep, 1), (reports[0].page, 3)]:
+        for path, scrolling in [(tmp_path / "index.html", 0), (sweep, 1), (reports[0].page, 4)]:
             page.goto(path.as_uri())
             page.screenshot()  # waits for a drawn frame
             assert page.evaluate("document.documentElement.scrollWidth") == WIDTH
@@ -44,7 +47,9 @@ def test_pages_fit_a_phone_and_say_where_they_scroll(make_notebook, tmp_path):
 
         verdict = page.locator(".verdicts").bounding_box()
         assert verdict["y"] + verdict["height"] < HEIGHT
-        scale = page.locator("img").evaluate("image => image.width / image.naturalWidth")
-        assert scale * 9 * 100 / 72 > 9  # the pixels of a 9-point label
+        for image in page.locator("img").all():
+            scale = image.evaluate("image => image.width / image.naturalWidth")
+            assert scale * 9 * 100 / 72 > 9  # the pixels of a 9-point label
+        assert page.get_by_text("so so").first.bounding_box()["height"] < 70
         page.get_by_role("link", name="All reports").first.click()
         assert page.url.endswith("index.html")

@@ -280,3 +280,11 @@ def test_a_temporary_folder_may_be_too_deep_for_a_socket(make_notebook, tmp_path
     make_notebook("size = 2")
     assert main(["run", "tool.ipynb"]) == 0
     assert not list(deep.iterdir())
+
+
+def test_the_index_shows_only_the_exercises_that_were_tried(make_notebook):
+    make_notebook(
+        "", "from statecut.explore.exercises import check\ncheck(1, ..., 2, '')\ncheck(2, 2, 2, '')"
+    )
+    assert main(["run", "tool.ipynb"]) == 0
+    assert [term.text for term in soup("reports/index.html")("dt")] == ["exercise 2"]

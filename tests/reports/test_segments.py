@@ -117,8 +117,20 @@ def test_labels_scattered_through_a_large_study_are_all_taught():
 def test_a_streamed_file_is_what_write_csv_writes():
     table = pd.DataFrame({"file": ["a,b", 'say "x"', None, "=é"], "n": [1, -2, 3, 4]})
     table["p"] = [0.1, np.nan, 1e-7, 123456.789]
+    table["row"] = [0, 100, 7, 2**62]
+    table["note"] = ["long" * 300_000, "", "ÿ", "a"]
     with csv_stream(Path("streamed.csv")) as add:
         add(table[:2])
         add(table[2:])
     write_csv(table, "whole.csv")
     assert Path("streamed.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_fill_values_count_as_missing_and_are_not_drawn():
+    filled = SIGNAL.copy()
+    filled.loc[400:419, "a"] = -9999
+    filled.to_csv("1.csv", index=False)
+    study = Study("1.csv")
+    result = label_study(study, RecordingSegmenter(HybridSystem(3)).fit(filled), "out")
+    assert result.files.missing.item() == pytest.approx(20 / filled.size)
+    assert gather_examples(study, result).first[0].a.min() > -100

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from statecut.reports import NOT_TRIED
 from statecut.reports.notebook import literal, record, say
 
 
@@ -29,7 +30,7 @@ def check(
     <IPython...
     """
     if _is_blank(answer):
-        verdict, remark = "not tried yet", "Replace the `...`, and run the cell again."
+        verdict, remark = NOT_TRIED, "Replace the `...`, and run the cell again."
     else:
         fault = _fault(answer, expected, tolerance)
         verdict, remark = ("right", "") if fault is None else ("not right yet", fault + hint)

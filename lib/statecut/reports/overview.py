@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from statecut.core.files import natural_order
-from statecut.reports import SCORE
+from statecut.reports import NOT_TRIED, SCORE
 from statecut.reports.markup import templates
 from statecut.reports.report import Report
 
@@ -29,7 +29,7 @@ def index_page(folder: Path) -> str | None:
             sweeps.append((page.name, _title(page)))
             continue
         single = [item for item in summary["metrics"].items() if _is_single(item[1])]
-        headline = single[:_HEADLINE_METRICS]
+        headline = [item for item in single if item[1] != NOT_TRIED][:_HEADLINE_METRICS]
         runs.append(summary | {"name": page.stem, "changed": changed, "headline": headline})
     return templates.get_template("index.html").render(title="Reports", runs=runs, sweeps=sweeps)
 

@@ -11,14 +11,13 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 from PIL import Image
 
-from statecut.reports import LEAD_KEY
+from statecut.reports import LEAD_KEY, LEGIBLE_SCALE
 from statecut.reports.markup import code_html, markdown_html, templates
 from statecut.reports.planning import Run
 
 _PAGE_BYTES = 2_900_000
 # Those that may move come first, since a still often travels beside them.
 _PICTURE_TYPES = [f"image/{k}" for k in ("gif", "apng", "svg+xml", "webp", "png", "jpeg")]
-_LEGIBLE_SCALE = 0.75  # a 9-point label is still 9 pixels high
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Python starts a warning with its file's path, and ends it with the line of source.
@@ -28,6 +27,7 @@ _WAITING_LINK = re.compile(r'<a data-report="([^"#]+)\.html')
 _TITLE = re.compile(r"<h1\b.*?</h1>", re.DOTALL)
 _SECTION = re.compile(r'<h2(?: id="([^"]*)")?>(.*?)</h2>', re.DOTALL)
 _VERDICT_CELL = re.compile(r"<tr>\s*<td[^>]*><strong>([a-z ]+)</strong>")
+_LONG_CELL = re.compile(r"<td>(?=[^<]{30})")
 _NO_GLYPHS = "The figures' font lacks some letters of your names. Tables show them in full."
 
 
@@ -129,7 +129,7 @@ def _display_blocks(output: NotebookNode) -> Iterator[Block]:
         )
         yield Block(lead, Markup(html))
     elif "text/html" in data:
-        yield Block("output", Markup(data["text/html"]))
+        yield Block("output", Markup(_LONG_CELL.sub('<td class="words">', data["text/html"])))
     elif "text/markdown" in data or "text/latex" in data:
         yield Block("prose", markdown_html(data.get("text/markdown") or data.get("text/latex", "")))
     elif picture:
@@ -144,7 +144,7 @@ def _picture_block(output: NotebookNode, kind: str) -> Block:
     width, least_width = stated.get("width"), None
     if "alt" in output.metadata and kind == "image/png":  # a figure or an explorer
         drawn = width or Image.open(io.BytesIO(base64.b64decode(output.data[kind]))).width
-        least_width = round(_LEGIBLE_SCALE * drawn)
+        least_width = round(LEGIBLE_SCALE * drawn)
     alt = stated.get("alt") or output.metadata.get("alt") or "A picture with no description"
     url = _data_url(kind, output.data[kind])
     return Block("picture", url, width, least_width, alt, _WIDGET in output.data)

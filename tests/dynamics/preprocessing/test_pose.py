@@ -213,3 +213,16 @@ def test_scikit_learns_contract_for_transformers(transformer):
     first, _ = bare.fit_transform([MOUSE.to_numpy(), MOUSE.to_numpy()[:9]])
     assert list(first) == list(bare.get_feature_names_out())
     assert not hasattr(bare, "feature_names_in_")
+
+
+def test_openfaces_points_in_space_are_named_so_and_are_no_neighbour_of_those_in_the_plane():
+    places = {"xy": points_of(MOUSE), "XYZ": in_space()}
+    columns = {
+        f"{axis}_{k}": points[:, k, d]
+        for axes, points in places.items()
+        for d, axis in enumerate(axes)
+        for k in range(points.shape[1])
+    }
+    pose = PoseFeatures().fit(pd.DataFrame(columns))
+    assert "3-D speed" in pose.get_feature_names_out()
+    assert "bearing" not in pose._notes()[0]

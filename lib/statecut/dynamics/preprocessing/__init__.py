@@ -155,10 +155,11 @@ class PoseFeatures(SequenceTransformer):
 
     def _notes(self) -> list[str]:
         bodies = self.skeletons_
+        has_neighbours = len({body.template.shape[1] for body in bodies.values()}) < len(bodies)
         notes = [
             f"The tracked points form {len(bodies)} {'bodies' if len(bodies) > 1 else 'body'} "
             f"({self._summary()['bodies']}), described by speed, turning, stretch and shape"
-            f"{', and by distance and bearing' * (len(bodies) > 1)}, whatever the place and size."
+            f"{', and by distance and bearing' * has_neighbours}, whatever the place and size."
         ]
         if self.fixed_points_:
             use = "used for distances" if len(self.description_.landmarks) else "left out"

@@ -184,6 +184,8 @@ def _name_bodies(scene: Scene, groups: list[list[Point]]) -> None:
         lone = group[0].name if len(group) == 1 and len(groups) > 1 else ""
         wanted = group[0].owner or (shared or lone)[common:].strip("_-. :") or "body"
         wanted = f"body {wanted}" if wanted.isdigit() else wanted
+        if wanted in ("x", "X"):  # an axis is no name: OpenFace's X_0 is x_0 in space
+            wanted = f"{len(group[0].channels)}-D"
         name, number = wanted, 1
         while name in scene.bodies:
             name = f"{wanted} {(number := number + 1)}"

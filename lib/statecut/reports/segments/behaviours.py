@@ -44,7 +44,7 @@ def show_behaviours(result: Segmentation, table: pd.DataFrame) -> None:
         shown["recordings"] = table.recordings
     if "reproducibility" in table:
         shown["reproducibility"] = table.reproducibility.map("{:.2f}".format)
-    shown["what sets it apart"] = table.set_apart_by
+    shown["what sets it apart"] = table.set_apart_by.replace("", "no single channel")
     show_table(shown.reset_index(drop=True))
     if "reproducibility" in table:
         say(

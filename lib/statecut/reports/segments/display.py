@@ -3,12 +3,15 @@
 import base64
 from collections.abc import Iterable
 from html import escape
+from io import BytesIO
 
 import matplotlib.pyplot as plt
 from IPython.display import HTML, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
+from statecut.reports import LEGIBLE_SCALE
 from statecut.reports.notebook import alt_text, literal
 from statecut.reports.segments.labelling import Segmentation
 from statecut.reports.segments.tables import listed
@@ -26,7 +29,9 @@ def show(drawn: Axes | Figure, description: str) -> Figure:
 def show_animation(picture: bytes, kind: str, description: str) -> None:
     """As HTML, since JupyterLab does not show every kind of picture by itself."""
     source = f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
-    display(HTML(f'<figure><img src="{source}" alt="{escape(description)}"></figure>'))
+    least = round(LEGIBLE_SCALE * Image.open(BytesIO(picture)).width)
+    image = f'<img src="{source}" alt="{escape(description)}" style="min-width: {least}px">'
+    display(HTML(f"<figure>{image}</figure>"))
 
 
 def called(result: Segmentation, labels: Iterable[int]) -> str:

@@ -19,7 +19,7 @@ from statecut.dynamics.summaries.contrasts import channel_contrasts, levels_and_
 from statecut.dynamics.summaries.movements import BodyView, body_size, medoid
 from statecut.plots.animation import shown_frames
 from statecut.plots.skeletons import Skeleton
-from statecut.reports.segments.labelling import Segmentation
+from statecut.reports.segments.labelling import Segmentation, without_fills
 from statecut.reports.study import Study
 
 USUAL_FRAME_RATE = 30.0  # at which movements play where no rate is known
@@ -80,7 +80,7 @@ def gather_examples(
     found: dict[tuple[str, int], list[Any]] = defaultdict(list)
     for file in files:
         signal, bouts = study.read(file).signal, result.bouts[result.bouts.file == file]
-        features, breaks = segmenter.features(signal), part_starts(signal)
+        features, breaks = segmenter.features(without_fills(signal, segmenter)), part_starts(signal)
         if file == files[0]:
             examples = Examples((features, segmenter.label(signal)))
         labels = np.repeat(bouts.behaviour.to_numpy(), bouts.end - bouts.start)

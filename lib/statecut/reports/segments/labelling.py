@@ -211,7 +211,7 @@ def _label(
     codes, clock = classes.get_indexer(found.label), clock_of(signal, frame_rate)
     two_levels = "system" in found
     systems = found.system.to_numpy() if two_levels else codes
-    missing = missing_share(signal, segmenter)
+    missing = missing_share(without_fills(signal, segmenter), segmenter)
     bouts = bout_table(codes.astype(np.int16), clock.breaks, missing < 1)
     intervals = bout_table(systems, clock.breaks)
 
@@ -264,6 +264,15 @@ def _label(
         file, facts, recording.left_out, kept, confusion(codes, systems), lengths, confusions
     )
     return summary, tables | {"labels": named(frames)}
+
+
+def without_fills(signal: pd.DataFrame, segmenter: RecordingSegmenter) -> pd.DataFrame:
+    """With NaN for the values, such as -9999, that the model takes as missing."""
+    if segmenter.steps_:  # the model's channels are not the file's
+        return signal
+    least, most = hybrid_of(segmenter).model_.channels.limits
+    signal = segmenter.features(signal)
+    return signal.mask((signal < least) | (signal > most))
 
 
 def missing_share(signal: pd.DataFrame, segmenter: RecordingSegmenter) -> np.ndarray:

@@ -55,11 +55,15 @@ def show_preparation(result: Segmentation, signal: pd.DataFrame) -> None:
         files = files.loc[result.files.missing.nlargest(_MOST_FILES).index]
     show_table(files)
     show_table(column_uses(result, signal))
-    notes = list(result.segmenter.notes_)
-    if conditioning := result.hybrid.notes_:
-        notes += ["Before the linear systems were fitted:", *conditioning]
-    if notes:
-        say(literal(" ".join(notes)).removeprefix("<code>").removesuffix("</code>"))
+    if notes := result.segmenter.notes_:
+        say(_as_prose(" ".join(notes)))
+    if notes := result.hybrid.notes_:
+        lines = (f"- {_as_prose(note)}" for note in notes)
+        say("\n".join(["For the linear systems:", "", *lines]))
+
+
+def _as_prose(text: str) -> str:
+    return literal(text).removeprefix("<code>").removesuffix("</code>")
 
 
 def show_fit(result: Segmentation, signals: list[pd.DataFrame], score: float | None) -> None:
@@ -79,7 +83,8 @@ def show_fit(result: Segmentation, signals: list[pd.DataFrame], score: float | N
         say(
             f"The *held-out score* is {score:.2f} bits: what two refits, each to its own half of "
             "the frames, say alike about a frame, less what they say differently. It rises with "
-            "each distinction that both find, and falls with each that is arbitrary."
+            "each distinction that both find, and falls with each that is arbitrary. "
+            "It is often under 0 for a short recording. Use it to compare settings, in a sweep."
         )
     # Folded away, since it is long and none of it was observed.
     caption = "The model's own estimates, which can differ from what happened"
