@@ -84,6 +84,8 @@ def steady_signals():
         "smooth noise": lfilter([1], [1, -0.9], rng.normal(size=(3000, 2)), 0),
         "a constant": np.ones(300),
         "a slow wave": np.sin(t / 60) + 0.02 * rng.normal(size=3000),
+        "slow breaths": np.exp(-((t % 500 - 150) ** 2) / 8000) * (t % 500 < 200)
+        + rng.normal(0, 0.002, 3000),
         "one rhythm": switching_rhythms(3000, 1, random_state=0).sequence,
         "a cycle of systems": lfilter([0.3], [1, -0.7], np.eye(3)[phases], 0)
         + rng.normal(0, 0.02, (3000, 3)),
@@ -101,6 +103,13 @@ def test_two_rhythms_that_take_turns_exactly_are_not_a_cycle():
         0, 0.1, 8000
     )
     assert matched_accuracy(t // 400 % 2, BehaviourModel().fit_predict(signal)) > 0.97
+
+
+def test_a_task_and_a_rest_that_take_turns_exactly_are_not_a_cycle():
+    t = np.arange(8000)
+    task = t // 800 % 2
+    signal = task * (0.7 + np.sin(t / 3)) + np.random.default_rng(0).normal(0, 0.05, 8000)
+    assert matched_accuracy(task, BehaviourModel().fit_predict(signal)) > 0.97
 
 
 @pytest.mark.parametrize("seed", range(3))

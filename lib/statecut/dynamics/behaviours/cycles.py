@@ -5,11 +5,13 @@ from scipy import fft
 
 from statecut.dynamics.behaviours.chain import edges_of, memberships
 
+STEADY_RHYTHM = 0.7  # a signal's periodicity
+
 _MOST_FRAMES = 2**15
 _FEWEST_PERIODS = 4
 _PERIODIC = 0.6  # the autocorrelation after one period
 _PREDICTABLE = 0.5
-_AVERAGED_OUT = 0.05
+_AVERAGED_OUT, _SMOOTH = 0.05, 0.75
 
 
 def autocorrelation(signal: np.ndarray) -> np.ndarray:
@@ -35,11 +37,20 @@ def is_periodic(labels: np.ndarray) -> bool:
 
 
 def holds_oscillations(signal: np.ndarray, length: float) -> bool:
-    """Whether so many frames hold whole cycles: their mean then keeps little of the variance."""
-    width = int(np.clip(length / 2, 1, _MOST_FRAMES // 2))
+    """Whether so many frames hold whole cycles."""
+    return bool(_slow_share(signal, length / 2) < _AVERAGED_OUT)
+
+
+def is_one_waveform(signal: np.ndarray, phase: float) -> bool:
+    """Whether the signal repeats steadily, with no faster rhythm in a phase of so many frames."""
+    return periodicity(signal) > STEADY_RHYTHM and _slow_share(signal, phase / 8) > _SMOOTH
+
+
+def _slow_share(signal: np.ndarray, frames: float) -> float:
+    """The share of the variance that a mean over so many frames keeps."""
+    width = int(np.clip(frames, 1, _MOST_FRAMES // 2))
     correlations = autocorrelation(signal)[:width]
-    kept = 2 * correlations @ (width - np.arange(len(correlations))) - width
-    return bool(kept < _AVERAGED_OUT * width**2)
+    return (2 * correlations @ (width - np.arange(len(correlations))) - width) / width**2
 
 
 def is_cycle(labels: np.ndarray) -> bool:

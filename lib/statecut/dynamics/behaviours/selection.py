@@ -5,6 +5,7 @@ import numpy as np
 from statecut.dynamics.behaviours.chain import edges_of
 from statecut.dynamics.behaviours.codebooks import Codebooks
 from statecut.dynamics.behaviours.cycles import (
+    STEADY_RHYTHM,
     autocorrelation,
     holds_oscillations,
     is_cycle,
@@ -21,7 +22,6 @@ _FRAMES_TO_CHECK, _LAGS_TO_CHECK = 20_000, 20
 _WHITE = 0.03  # twice the sum of the residuals' squared autocorrelations, beyond chance
 _ENOUGH_FOR_A_CYCLE = 20  # intervals in a bout
 _OSCILLATING = -0.2  # the signal's lowest autocorrelation
-_STEADY_RHYTHM = 0.7  # its autocorrelation after one period
 _ENOUGH_FOR_WHITENESS = 600  # frames; fewer cannot show that residuals are not white
 _FROZEN = 0.95  # of the frames
 _DRIFT = 0.6  # of the variance of time
@@ -62,7 +62,7 @@ def _may_be_systems(found: Segmentation, is_wide: bool) -> bool:
     if found.is_clear and not _parts_only_holds(found):
         rows = np.concatenate(found.blocks.rows)
         return not is_wide and _is_linear(signal[rows >= 0], found.pieces[rows[rows >= 0]])
-    return periodicity(signal) < _STEADY_RHYTHM
+    return periodicity(signal) < STEADY_RHYTHM
 
 
 def _are_behaviours(labels: np.ndarray, found: Segmentation) -> bool:

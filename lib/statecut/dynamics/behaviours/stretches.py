@@ -14,7 +14,7 @@ from statecut.dynamics.behaviours.chain import (
     memberships,
 )
 from statecut.dynamics.behaviours.codebooks import Codebooks, Encoded
-from statecut.dynamics.behaviours.cycles import holds_oscillations, is_periodic
+from statecut.dynamics.behaviours.cycles import holds_oscillations, is_one_waveform, is_periodic
 from statecut.dynamics.behaviours.merging import ward_merges
 from statecut.kernels.dynamics import change_points
 
@@ -64,10 +64,10 @@ class Segmentation:
     @cached_property
     def is_significant(self) -> bool:
         """Whether the behaviours differ by more than chance, and are not the phases of a cycle."""
-        if self.count == 1 or self.is_clear or self.is_recurrent:
-            return self.count > 1
-        if self.contrast < _PHASES_CONTRAST and is_periodic(self.labels):
+        if self.count == 1 or self.are_phases:
             return False
+        if self.is_clear or self.is_recurrent:
+            return True
         shares = memberships(self.labels) / np.bincount(self.labels)
         residuals = self.blocks.gram
         for _ in range(2):
@@ -75,6 +75,14 @@ class Segmentation:
         distant = residuals[np.triu_indices(len(residuals), min(4, len(residuals) - 1))]
         chance = distant.std() / (np.diag(residuals).mean() + 1e-9)
         return (self.contrast - 1) * np.sqrt(max(self.n_bouts / 3, 1)) > _LEAST_Z * chance
+
+    @cached_property
+    def are_phases(self) -> bool:
+        """Whether they come round periodically, and are faint or parts of one waveform."""
+        if self.count == 1 or not is_periodic(self.labels) or self.is_recurrent:
+            return False
+        phase = self.blocks.length * len(self.labels) / self.n_bouts
+        return self.contrast < _PHASES_CONTRAST or is_one_waveform(self.blocks.signal, phase)
 
     @cached_property
     def is_recurrent(self) -> bool:
@@ -91,7 +99,7 @@ class Segmentation:
 
     @property
     def is_clear(self) -> bool:
-        return self.count > 1 and self.contrast >= _CLEAR_CONTRAST
+        return self.count > 1 and self.contrast >= _CLEAR_CONTRAST and not self.are_phases
 
     @property
     def gain(self) -> float:
@@ -108,6 +116,9 @@ def find_stretches(
         length = max(min(length, timescale / _BLOCKS_IN_A_BOUT), 1)
         return segment(Blocks.of(codebooks, recordings, length), round(timescale / length))
     best = segment(Blocks.of(codebooks, recordings, max(length, 1)))
+    if best.are_phases:  # blocks that are whole cycles have none
+        cycles = np.bincount(best.labels[edges_of(best.labels)[:-1]]).max()
+        return segment(Blocks.of(codebooks, recordings, frames / cycles))
     while (length := length / 4) >= _SHORTEST_FINER_BLOCK:
         if best.is_clear and np.diff(edges_of(best.labels)).min() >= _BLOCKS_IN_A_BOUT:
             break
