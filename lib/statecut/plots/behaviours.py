@@ -34,7 +34,7 @@ def plot_levels(
 
     Examples
     --------
-    >>> len(plot_levels([0, 1, 0, 5], [0, 0, 0, 1], [0, 1, 0, 2]).images)
+    >>> len(plot_levels(np.array([0, 1, 0, 5]), [0, 0, 0, 1], [0, 1, 0, 2]).images)
     3
     """
     behaviours, systems = np.asarray(behaviours), np.asarray(systems)

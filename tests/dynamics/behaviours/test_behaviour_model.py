@@ -280,6 +280,11 @@ def test_saving_keeps_every_answer_and_refuses_any_wrong_shape(models, basis, tm
         assert_array_equal(other.predict(SIGNAL[:1]), model.predict(SIGNAL[:1]))
         pd.testing.assert_frame_equal(other.composition_, model.composition_)
 
+    for both, alone in zip(
+        model._decode([SIGNAL])[0], (model.predict, model.predict_proba), strict=True
+    ):
+        assert_array_equal(both, alone(SIGNAL))
+
     state = model._state()
     for part in state, state["emissions"], *state["emissions"].get("streams", [])[:1]:
         for name, array in list(part.items()):

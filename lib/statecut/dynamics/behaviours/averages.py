@@ -23,6 +23,7 @@ _STARTS = 32
 _POINTS = 4000  # for k-means
 _ROUNDS = 6
 _LEAST_MERGE = 0.03  # of the variance that all the starts explain
+_FEWEST_BOUTS = 5  # that the data must have room for, for each behaviour
 _LEAST_MEMORY = 0.1  # the autocorrelation under which there is nothing to find
 _ROWS_AT_ONCE = 1024
 
@@ -109,6 +110,9 @@ def find_averages(
     if not wanted and correlations[0] < _LEAST_MEMORY:
         wanted = 1
     labels = _merged(smooth, _k_means(smooth, max(_STARTS, 2 * (wanted or 0))), wanted)
+    most = max(1, int(len(signal) / bout / _FEWEST_BOUTS))
+    if not wanted and labels.max() >= most:
+        labels = _merged(smooth, labels, most)
     labels = _trained(model, signal, _k_means(smooth, labels))
 
     states = labels.copy()

@@ -35,6 +35,11 @@ class Emissions(ABC):
     def probabilities(self, frames: np.ndarray, chain: Chain) -> np.ndarray:
         return chain.infer(self.scores(frames), self.weight(chain))[1]
 
+    def decode(self, frames: np.ndarray, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+        """`labels` and `probabilities` together, which may share their work."""
+        scores, weight = self.scores(frames), self.weight(chain)
+        return chain.best_path(scores, weight), chain.infer(scores, weight)[1]
+
     def log_likelihood(self, frames: np.ndarray, chain: Chain) -> float:
         weight = self.weight(chain)
         return chain.infer(self.scores(frames), weight)[0] / weight

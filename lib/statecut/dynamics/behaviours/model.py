@@ -199,6 +199,11 @@ class BehaviourModel(Model):
             raise ValueError(f"n_behaviours is limited to {MOST_BEHAVIOURS}, not {count}.")
         return count
 
+    def _decode(self, sequences: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each sequence, what `predict` and `predict_proba` give, in one pass."""
+        pairs = self._each(self._fitted_emissions().decode, sequences)[1]
+        return [(self.classes_[codes], probabilities) for codes, probabilities in pairs]
+
     def _choose(self, count: int) -> None:
         groups = self._hierarchy.groups[count]
         self._emissions = self._hierarchy.emissions.pooled(groups)

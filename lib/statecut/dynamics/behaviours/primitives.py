@@ -38,6 +38,9 @@ class Systems(Emissions):
     def log_likelihood(self, frames: np.ndarray, chain: Chain) -> float:
         return self.hybrid.score(frames)
 
+    def decode(self, frames: np.ndarray, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+        return self.labels(frames, chain), self.scores(frames)
+
     def pooled(self, groups: np.ndarray) -> Self:
         return replace(self, groups=groups[self.groups])
 

@@ -96,7 +96,7 @@ def _parts_only_holds(found: Segmentation) -> bool:
     """Whether the signal is frozen in every behaviour but one, which the systems may yet divide."""
     rows, signal = np.concatenate(found.blocks.rows)[1:], found.blocks.signal
     labels, is_held = found.labels[rows[rows >= 0]], (signal[1:] == signal[:-1]).all(axis=1)
-    return np.count_nonzero(np.bincount(labels, is_held[rows >= 0] - _FROZEN) < 0) < 2
+    return bool(np.count_nonzero(np.bincount(labels, is_held[rows >= 0] - _FROZEN) < 0) < 2)
 
 
 def _is_drift(labels: np.ndarray) -> bool:

@@ -56,6 +56,10 @@ class Taught(Emissions):
     def probabilities(self, frames: np.ndarray, chain: Chain) -> np.ndarray:
         return softmax(self.power * _log_posteriors(chain, self.scores(frames)), axis=1)
 
+    def decode(self, frames: np.ndarray, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = self.probabilities(frames, chain)
+        return probabilities.argmax(axis=1), probabilities
+
     def pooled(self, groups: np.ndarray) -> Self:
         return self
 
