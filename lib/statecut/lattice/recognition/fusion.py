@@ -4,7 +4,6 @@ Each is test-normalised, as in speaker verification: an image's wrong classes ar
 score counts the standard deviations by which a class stands out from them.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,7 @@ import numpy as np
 from statecut.lattice.recognition.matching import RigidMatcher, WarpMatcher, fine_ridges
 from statecut.lattice.recognition.metric import Metric, Templates
 
-# The usual spread of wrong classes' scores in a gallery of 25, which counts as some more classes.
-_LATTICE_SPREAD, _RIGID_SPREAD, _WARP_SPREAD, _FUSED_SPREAD = 0.048, 0.037, 0.12, 1.15
-_USUAL_CLASSES, _PRIOR_CLASSES, _MANY_CLASSES = 25, 16, 50
+_USUAL_CLASSES, _MANY_CLASSES = 25, 50
 _DECISIVE = (4.5, 6.5)  # the lattice's best score: from where a second opinion fades, to none
 _RIGID_CHANCE = 6.0  # images that are out of register alike match by chance, up to about here
 
@@ -35,18 +32,29 @@ MIXTURES = (
 )
 
 
-def standardised(scores: np.ndarray, spread: float, growth: float = 1 / 3) -> np.ndarray:
-    """Each row in standard deviations from the mean of all but its best. NaN is no class.
+class Cohort(NamedTuple):
+    """What wrong classes' scores are usually like."""
 
-    Fewer classes explain less of one another, so the usual `spread` grows, by the power `growth`.
-    """
-    count = np.isfinite(scores[0]).sum()
-    spread *= (_USUAL_CLASSES / count) ** growth
-    cohort = np.sort(scores, axis=1)[:, : count - 1]
-    mean = cohort.mean(axis=1, keepdims=True)
-    squares = np.square(cohort - mean).sum(axis=1, keepdims=True)
-    extra = _PRIOR_CLASSES if count < _MANY_CLASSES else 0
-    return (scores - mean) / np.sqrt((squares + extra * spread**2) / (count - 2 + extra) + 1e-12)
+    spread: float  # in a gallery of `_USUAL_CLASSES`
+    growth: float  # fewer classes explain less of one another, so the spread grows by this power
+    weight: int  # it counts as this many classes beside an image's own, unless those are many
+
+    def standardised(self, scores: np.ndarray) -> np.ndarray:
+        """Each row in standard deviations from the mean of all but its best. NaN is no class."""
+        count = np.isfinite(scores[0]).sum()
+        others = np.sort(scores, axis=1)[:, : count - 1]
+        mean = others.mean(axis=1, keepdims=True)
+        weight = self.weight if count < _MANY_CLASSES else 0
+        squares = np.square(others - mean).sum(axis=1, keepdims=True)
+        squares += weight * (self.spread * (_USUAL_CLASSES / count) ** self.growth) ** 2
+        return (scores - mean) / np.sqrt(squares / (count - 2 + weight) + 1e-12)
+
+
+_LATTICE, _RIGID, _WARP = (
+    Cohort(0.052, 1 / 3, 120),
+    Cohort(0.037, 1 / 6, 16),
+    Cohort(0.12, 1 / 3, 16),
+)
 
 
 class Scorer(NamedTuple):
@@ -77,7 +85,7 @@ class Scorer(NamedTuple):
         # With many classes the cohort alone sets the scale, so the costly lengths are not needed.
         few = len(self.templates.rows) <= _MANY_CLASSES
         cosines = self.metric.cosines(described, self.templates, lengths=few)
-        lattice = standardised(self.templates.without(cosines, absent), _LATTICE_SPREAD)
+        lattice = _LATTICE.standardised(self.templates.without(cosines, absent))
         rigid, warp, unusual = (
             np.zeros_like(lattice),
             np.zeros_like(lattice),
@@ -93,10 +101,9 @@ class Scorer(NamedTuple):
                 found = self.rigid.templates.without(
                     found, absent if absent is None else absent[rows]
                 )
-                rigid[rows] = standardised(found, _RIGID_SPREAD, 1 / 6)
+                rigid[rows] = _RIGID.standardised(found)
         if self.warp is not None and (rows := (unusual > 0) | (most.warp > 0)).any():
-            rank = partial(standardised, spread=_WARP_SPREAD)
-            warp[rows] = self.warp.scores(canvases[rows], lattice[rows], rank)
+            warp[rows] = self.warp.scores(canvases[rows], lattice[rows], _WARP.standardised)
 
         beyond_chance = 2 * (rigid - _RIGID_CHANCE).clip(0) * unsure[:, None]
         # A rigid score's square is its log-likelihood ratio, so a mere guess counts for little.
@@ -104,5 +111,4 @@ class Scorer(NamedTuple):
         usual_size = np.hypot(1, 2 * unusual[:, None])
         photographic = (lattice + beyond_chance + in_shadow) / usual_size
         totals = np.tensordot(mixtures, [photographic, rigid, warp], 1)
-        totals /= np.linalg.norm(mixtures, axis=1)[:, None, None]
-        return np.array([standardised(total, _FUSED_SPREAD, 0) for total in totals])
+        return totals / np.linalg.norm(mixtures, axis=1)[:, None, None]

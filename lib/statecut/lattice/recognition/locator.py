@@ -18,8 +18,7 @@ _SAME = 0.2  # a patch's cost, as a share of its contrast, under which it is the
 _SHARED = 0.25  # of a frame's detail: what two frames have in common if their scene is the same
 _FAINT = 0.15  # of a frame's strong edges: anything fainter is noise or shading
 _EXTENT = 2.0  # standard deviations of the detail, from the window's centre to its edge
-_BLANK_RIM = 0.03  # the mean detail at the frame's edge
-_GROUND = 0.3  # of the pixels
+_GROUND = 0.5  # of the pixels: with so many of one shade, the object is the rest
 _LARGEST = 0.87  # of the frame's side: objects whose usual window is larger fill their frames
 
 
@@ -34,9 +33,8 @@ class Locator(NamedTuple):
         """None if the objects fill their frames."""
         edges, detail = _edges(canvases), _detail(canvases)
         everywhere = cls(edges, np.ones_like(detail))
-        rim = detail.sum(axis=(1, 2)) - detail[:, 1:-1, 1:-1].sum(axis=(1, 2))
-        alone = (_sizes(_by_moments(detail)) < _LARGEST) | (rim < _BLANK_RIM * 4 * CELLS)
-        if alone.mean() > 0.8:  # a plain ground
+        small = np.quantile(_sizes(_by_moments(detail)), 0.8) < _LARGEST
+        if small or ground_share(canvases) > _GROUND:  # no scene is needed
             return cls(edges[:0], detail[:0])
         recurs = everywhere._explained(edges, detail, classes[:, None] != classes)
         sharing = recurs.any(axis=(1, 2))
@@ -74,11 +72,11 @@ class Locator(NamedTuple):
         return (same * shared[..., None, None]).max(axis=1)
 
 
-def has_plain_ground(canvases: np.ndarray) -> bool:
-    """Whether nearly every canvas is in large part of its lightest or its darkest shade."""
+def ground_share(canvases: np.ndarray) -> float:
+    """How much of nearly every canvas has its lightest, or its darkest, shade."""
     grey = canvases[:, 0] / (canvases[:, 0].max(axis=(1, 2), keepdims=True) + 1e-9)
     shares = np.maximum((grey < 0.03).mean(axis=(1, 2)), (grey > 0.97).mean(axis=(1, 2)))
-    return bool(np.quantile(shares, 0.2) > _GROUND)
+    return float(np.quantile(shares, 0.2))
 
 
 def cropped(frames: np.ndarray, windows: np.ndarray) -> np.ndarray:

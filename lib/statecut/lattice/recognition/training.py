@@ -16,7 +16,7 @@ from statecut.lattice.recognition.calibration import (
 )
 from statecut.lattice.recognition.description import STATES, Describer, located, state_means
 from statecut.lattice.recognition.fusion import DRAWINGS, MIXTURES, PHOTOGRAPHS, Scorer, Weights
-from statecut.lattice.recognition.locator import Locator, has_plain_ground
+from statecut.lattice.recognition.locator import Locator, ground_share
 from statecut.lattice.recognition.matching import (
     RigidMatcher,
     WarpMatcher,
@@ -42,7 +42,8 @@ _COPIES_WANTED = 1000
 _MOST_COPIES = (8, 25)  # of an image: one for each class, within this range
 _SHADING_SPREAD = (0.18, 0.4)  # nepers: harsher light is unusual even if training has seen it
 # Clutter and light spoil a photograph's symmetry, while many characters have some by chance.
-_SYMMETRIC, _SYMMETRIC_ON_PLAIN_GROUND = 0.3, 0.62
+_SYMMETRIC, _SYMMETRIC_ON_PLAIN_GROUND = 0.18, 0.62
+_PLAIN_GROUND = 0.3  # of the pixels of tightly cropped images
 _SWITCH = 4.0  # nats of held-out log loss that other weights must save
 _SHARPNESS_DOUBT = 0.3
 
@@ -127,7 +128,9 @@ def _describer(
         straightener = Straightener.of(background.means) if steps.straighten else None
         return Describer(background, usual, colour, 0, seed, straightener, locator)
 
-    plain_ground = has_plain_ground(canvases) if locator is None else not len(locator.scenes)
+    plain_ground = (
+        ground_share(canvases) > _PLAIN_GROUND if locator is None else not len(locator.scenes)
+    )
     if steps.mirror != "auto" and not plain_ground:
         return trained(bool(steps.mirror)), bool(steps.mirror), False
     describer = trained(True)
