@@ -19,7 +19,7 @@ def as_images(images: Any, flat: bool = True) -> list[Any]:
 
     One colour image stands for a list of one, if images are `flat`: of two axes.
     """
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     in_colour = flat and len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 4
     if in_colour or isinstance(images, Image.Image):
         images = [images]

@@ -11,7 +11,14 @@ _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.]+\Z)|[\t\r]")
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it.
+
+    Examples
+    --------
+    >>> write_csv(pd.DataFrame({"name": ["=1+1"]}), "names.csv")
+    >>> Path("names.csv").read_text().split()
+    ['name', "'=1+1"]
+    """
     table = table.rename(columns=as_text)
     for name in [name for name, kind in table.dtypes.items() if kind.kind == "O"]:
         table[name] = table[name].map({cell: as_text(cell) for cell in table[name].unique()})

@@ -82,7 +82,7 @@ def test_small_heads_are_found_before_one_scene(tmp_path):
 def test_the_share_of_strangers_holds(how):
     gallery = FACES[:16, [0, 0]] if how == "duplicates" else FACES[:16, :1]
     first = 2 if how == "enrolled" else 16
-    classifier = LatticeClassifier(perturb=how != "duplicates").fit(*flat(gallery[:first]))
+    classifier = LatticeClassifier().fit(*flat(gallery[:first]))
     if first < 16:
         classifier.enrol(*flat(gallery[first:], first))
     strangers = np.concatenate(FACES[16:, :5])

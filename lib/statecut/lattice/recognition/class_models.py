@@ -14,7 +14,7 @@ from statecut.lattice.recognition.strangers import Strangers
 
 _USUAL_SHARPNESS, _DOUBT = 2.4, 0.7  # nats for a lead of one gap
 _RUNNERS_UP, _TAIL = 8, 6.0
-_CLASSES, _MOST_PROBES = (6, 16), 120  # that calibrate: half the classes, within this range
+_CLASSES, _MOST_PROBES = (5, 16), 120  # that calibrate: half the classes, within this range
 
 
 class ClassModels(NamedTuple):

@@ -4,7 +4,6 @@ As in the linear scoring of speaker recognition, an image is aligned only to the
 that posterior serves every class. All classes are then scored in one matrix product.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,9 +49,9 @@ class Recogniser(NamedTuple):
         scorer = scorer._replace(templates=scorer.metric.templates(means), rigid=rigid, warp=warp)
         return Recogniser(describer, means, scorer, self.sharpness, strangers)
 
-    def rebuilt(self, kept: Sequence[int]) -> "Recogniser":
+    def rebuilt(self, kept: np.ndarray) -> "Recogniser":
         """From the kept classes' means alone, for want of images. The whitening is lost."""
-        old, means = self.describer, self.means[list(kept)]
+        old, means = self.describer, self.means[kept]
         metric = Metric.learn(means, np.arange(len(means)), self.scorer.metric.mirror, False)
         edges = metric.centre[..., : old.background.means.shape[-1]].astype(float)
         describer = old._replace(

@@ -1,5 +1,6 @@
 """A classifier's gallery as the named arrays of docs/recognition.md, and back."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -35,18 +36,17 @@ def gallery_state(gallery: Gallery | ClassModels) -> dict[str, Any]:
             "gap": gallery.gap,
         }
     describer, means, (metric, _, weights, rigid, warp), *_ = gallery.recogniser
-    groups = gallery.groups
+    groups = gallery.groups or []
     return calibration | {
         "order": gallery.order,
         "steps": gallery.steps._asdict(),
-        "images": groups
-        and [{"shape": image.shape, "pixels": image} for own in groups for image in own],
-        "image_counts": groups and np.array([len(own) for own in groups]),
+        "images": [{"shape": own.shape, "pixels": own} for own in chain(*groups)] or None,
+        "image_counts": np.array([len(own) for own in groups]) if groups else None,
         "n_trained": gallery.n_trained,
         "locator": describer.locator and describer.locator._asdict(),
         "background": {
             "means": describer.background.means,
-            "chains": [chain._asdict() for chain in describer.background.chains],
+            "chains": [own._asdict() for own in describer.background.chains],
         },
         "mean_description": describer.usual,
         "mean_colour": describer.usual_colour,
@@ -120,7 +120,7 @@ def _describer(saved: Record, straighten: bool) -> Describer:
     lattice = saved.part("background")
     background = Background.of(
         lattice.array("means", (STATES, STATES, N_EDGES)),
-        [read_chain(chain, STATES) for chain in lattice.parts("chains", 2)],
+        [read_chain(own, STATES) for own in lattice.parts("chains", 2)],
     )
     shape = (STATES, STATES, GREY_CHANNELS + 2 * (colour is not None))
     return Describer(

@@ -45,6 +45,7 @@ _SHADING_SPREAD = (0.18, 0.4)  # nepers: harsher light is unusual even if traini
 _SYMMETRIC, _SYMMETRIC_ON_PLAIN_GROUND = 0.18, 0.62
 _PLAIN_GROUND = 0.3  # of the pixels of tightly cropped images
 _SWITCH = 4.0  # nats of held-out log loss that other weights must save
+_SMALL_LOSS = 0.15  # nats an image: a stray mistake or two is not worth the warp's time
 _SHARPNESS_DOUBT = 0.3
 
 
@@ -93,8 +94,8 @@ def train(groups: list[Group], steps: Steps, seed: int) -> Recogniser:
     metric, found = _learn_metric(sample.described, classes, mirror, steps.whiten)
     by_class = dict(zip(chosen, found, strict=True))
     rest = {c: own for c, own in enumerate(groups) if len(own) > len(chosen.get(c, ()))}
-    found = map_jobs(describer.class_mean, list(rest.items()), "classes")
-    by_class.update(zip(rest, found, strict=True))
+    later = map_jobs(describer.class_mean, list(rest.items()), "classes")
+    by_class.update(zip(rest, later, strict=True))
     means = np.array([by_class[c] for c in range(len(groups))])
 
     rigid = warp = None
@@ -184,7 +185,7 @@ def _tuned(scorer: Scorer, usual: Weights, sample: _Sample, whiten: bool) -> tup
     parts = map_threads(trained, folds)
     if usual == PHOTOGRAPHS:  # the lattice alone is quick to try, and often leaves nothing to save
         ((sharpness, loss),) = tried(parts, [usual])
-        if loss < 2 * _SWITCH:
+        if loss < 2 * _SWITCH + _SMALL_LOSS * len(truth):
             return usual, sharpness
     mixtures = [
         own for own in MIXTURES if (scorer.rigid or not own.rigid) and (scorer.warp or not own.warp)
