@@ -66,8 +66,7 @@ def main() -> None:
         # A process for each part, so that no peer's threads or memory outlive it.
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             rows = process.submit(measure, part).result()
-        print("
-".join(map(line, rows)), flush=True)
+        print("\n".join(map(line, rows)), flush=True)
         if asked.write:
             page = DOCS / "performance.md"
             page.write_text(updated(page.read_text("utf-8"), PARTS[part], rows), "utf-8")
