@@ -1,6 +1,7 @@
-"""Drives the start page in a real JupyterLab, in headless Chromium, on loopback."""
+"""Drives the start page and a tool in a real JupyterLab, in headless Chromium, on loopback."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -43,6 +44,7 @@ def start_url(tmp_path_factory):
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     environment |= {"JUPYTER_TOKEN": token, "TQDM_DISABLE": "1"}
+    environment.pop("MPLBACKEND", None)  # the tests' own would show each figure as a line of text
     server = subprocess.Popen(command, cwd=home / "notebooks", env=environment)
 
     def listening():
@@ -138,3 +140,26 @@ def test_a_link_opens_a_lesson_whose_solutions_unfold(page):
     solution.locator("summary").click()
     expect(solution.locator("code")).to_contain_text("door = turning")
     expect(solution.locator("code")).to_be_visible()
+
+
+def test_the_tool_says_where_it_looked_and_then_shows_its_skeletons(page, start_url):
+    tool = page.context.browser.new_page(viewport={"width": 1400, "height": 12_000})
+    tool.goto(start_url.replace("tree/start", "workspaces/tool/tree/segment_recording"))
+    expect(tool.get_by_text("(ipykernel) | Idle")).to_be_visible()
+    parameters = tool.locator(".jp-CodeCell .cm-content").first
+
+    def run_with(line):
+        parameters.click()
+        parameters.press("Control+End")
+        tool.keyboard.insert_text(f"\n{line}")
+        tool.get_by_role("menuitem", name="Run", exact=True).click()
+        tool.get_by_text("Run All Cells", exact=True).click()
+
+    errors = tool.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+    run_with('data = "tracks/mouse1.csv"')
+    expect(errors).to_contain_text(re.compile(r"mouse1\.csv.*notebooks"))
+    run_with('data, refits = "", 0')
+    expect(tool.get_by_text("Give it as model to label other")).to_be_visible()
+    assert tool.get_by_alt_text("An animated skeleton").evaluate("image => image.naturalWidth")
+    assert tool.locator(".jp-RenderedImage img").count() >= 8
+    expect(errors.filter(has_text=re.compile("Error|Warning"))).to_have_count(0)
