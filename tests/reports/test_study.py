@@ -95,3 +95,16 @@ def test_dask_gives_the_local_result_though_a_worker_is_lost(files, tmp_path):
         remote = pd.concat(there.map(partial(usage, segmenter)))
     assert (tmp_path / "lost").exists()
     pd.testing.assert_frame_equal(remote, local, check_exact=True)
+
+
+def test_a_models_channel_is_read_even_where_it_looks_like_something_else(tmp_path):
+    file = tmp_path / "1.csv"
+    file.write_text(
+        "time,a,packet,phase\n" + "".join(f"{k / 8},{k % 3},{k},2\n" for k in range(20))
+    )
+    assert list(Study(file).read("1.csv").signal) == ["a"]
+    assert list(Study(file, ["phase", "a", "packet"]).read("1.csv").signal) == [
+        "phase",
+        "a",
+        "packet",
+    ]

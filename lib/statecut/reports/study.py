@@ -87,6 +87,7 @@ class Study:
         self.label_files = {name: Path(path).absolute() for name, path in found.items()}
         self.has_labels = bool(found) or options.get("label") is not None
         self.channels = None if channels is None else list(channels)
+        self._insisted = self.channels or []
         self.scheduler, self.sample_is_whole = scheduler, False
         self._options = options | {"frame_rate": frame_rate}
         self._kept: dict[str, Recording] = {}
@@ -153,7 +154,7 @@ class Study:
 
     def _reader(self, name: str, channels: list[str] | None) -> Callable[[], Recording]:
         files = self.paths[name], self.label_files.get(name)
-        return partial(_read, name, *files, channels, self._options)
+        return partial(_read, name, *files, channels, self._insisted, self._options)
 
     def _run(
         self, jobs: Mapping[str, Callable[..., Result]], channels: list[str] | None, doing: str
@@ -193,9 +194,17 @@ def _job(
 
 
 def _read(
-    name: str, path: Path, labels: Path | None, channels: list[str] | None, options: dict[str, Any]
+    name: str,
+    path: Path,
+    labels: Path | None,
+    channels: list[str] | None,
+    insisted: list[str],
+    options: dict[str, Any],
 ) -> Recording:
     recording = read_labelled(path, labels, **options)
+    # A model's channel is signal, even in a file where it looks like a counter or a label.
+    if any(recording.left_out.get(channel, "empty") != "empty" for channel in insisted):
+        recording = read_labelled(path, labels, **options | {"columns": insisted})
     return recording if channels is None else with_channels(recording, channels, name)
 
 
