@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statecut.core.threads import serial_blas
+from statecut.dynamics.search.filling import fillable, filled
 from statecut.dynamics.search.objective import SHORTEST_USUAL_DURATION, Level, Objective, ridged
 from statecut.dynamics.search.sample import Sample
 from statecut.dynamics.search.split_merge import SplitMerge
@@ -22,6 +23,7 @@ from statecut.kernels.dynamics.statistics import labelled_statistics
 _FRAMES, _FRAMES_A_SYSTEM, _MOST_FRAMES = 12_000, 300, 60_000  # in the sample
 _LEAST_FRAMES_A_SYSTEM = 8
 _MOST_LAGGED_CHANNELS = 8
+_SLIGHT_FILLING = 0.02  # of the values
 _LAGS = 1, 2, 4
 _LONGER_PAST = 16
 _MOST_TRUSTED_EXCESS = 1.5
@@ -68,8 +70,7 @@ def cluster_by_evidence(
         duration = timescale and max(timescale / channels.rate.frames_a_step, 2)
         objective = Objective(sample, 1, duration or SHORTEST_USUAL_DURATION)
         search = SplitMerge(objective, min(wanted, bearable))
-        if not one_lag and channels.rate.period == 1 and (lags := _due_lags(search)) > 1:
-            search = _restarted(search, sample, lags)
+        search = _with_due_regressors(search, one_lag or channels.rate.period > 1)
         search.run()
         shifted = _with_offsets(search)
         search = shifted or search
@@ -110,6 +111,18 @@ def _finest_whole(labels: dict[int, np.ndarray], bearable: int) -> int:
 
 def _restarted(search: SplitMerge, sample: Sample, lags: int) -> SplitMerge:
     return SplitMerge(Objective(sample, lags, search.objective.least_duration), search.wanted)
+
+
+def _with_due_regressors(search: SplitMerge, one_lag: bool) -> SplitMerge:
+    """Begun again with more lags, or else with its gaps filled, if either is needed."""
+    sample = search.objective.sample
+    if not one_lag and (lags := _due_lags(search)) > 1:
+        return _restarted(search, sample, lags)
+    if fillable(sample.recording.frames).mean() < _SLIGHT_FILLING:
+        return search
+    sample = filled(search.objective, search.seed).without_white_noise()
+    search = _restarted(search, sample, 1)
+    return search if one_lag or (lags := _due_lags(search)) == 1 else _restarted(search, sample, lags)
 
 
 def _due_lags(search: SplitMerge) -> int:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from statecut.kernels.dynamics.observed_frames import NEGLIGIBLE_POSTERIOR, PARTIAL, partial_row
+from statecut.kernels.dynamics.observed_frames import PARTIAL, partial_row
+from statecut.kernels.dynamics.rows import layout_of
 from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
 from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
 from statecut.kernels.jit import inlined, kernel
@@ -17,6 +18,7 @@ from statecut.kernels.simd.linalg import cholesky, eliminate, invert_lower, pack
 from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
 
 _PIVOTS_PER_LOG = 8
+_NEGLIGIBLE_POSTERIOR = 1e-4  # a row that it spares may cost an inversion
 
 
 def systems_in_lanes(precisions: np.ndarray) -> np.ndarray:
@@ -174,7 +176,7 @@ def add_gap_statistics(
         gaps, shares = missing[:0].copy(), 0.0
         for at in range(len(posteriors)):
             t, share = start + at, weight * posteriors[at, k]
-            if kinds[t] != PARTIAL or posteriors[at, k] < NEGLIGIBLE_POSTERIOR:
+            if kinds[t] != PARTIAL or posteriors[at, k] < _NEGLIGIBLE_POSTERIOR:
                 continue
             if emissions[at, k] <= weight * floors[t]:
                 continue
@@ -220,3 +222,40 @@ def draw_gaps(
             _inverse_root(precisions[labels[t]], missing[:size], root)
         _fill(rows[t], precisions[labels[t]], missing[:size], root, work)
         drawn, last_size = drawn + size, size
+
+
+@kernel
+def gap_equations(
+    frames: np.ndarray, ages: np.ndarray, precisions: np.ndarray, labels: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The precision of the missing values, in order of time, and its product with their mean.
+
+    Each frame with a whole row adds its label's Λ. The precision is a lower band as LAPACK takes
+    it, of `reach` rows: the most values that any row lacks. Its plain twin is the dense regression
+    in tests/dynamics/search/test_filling.py.
+    """
+    channels, width = frames.shape[1], precisions.shape[1]
+    layout = layout_of(channels, width)
+    lags = layout.lags
+    numbers, count = np.empty(frames.shape, np.int64), 0
+    for t in range(len(frames)):
+        for c in range(channels):
+            numbers[t, c], count = count, count + np.isnan(frames[t, c])
+    band, pulls = np.zeros((reach, count)), np.zeros(count)
+    row, missing, own = np.empty(width), np.empty(width + 1, np.int64), np.empty(width, np.int64)
+    for t in range(lags, len(frames)):
+        if ages[t] < lags:
+            continue
+        partial_row(frames, t, ages[t], row, missing)
+        precision, size = precisions[labels[t]], _count_below(missing, width)
+        for i in range(size):
+            lag, c = divmod(missing[i], channels)
+            frame, c = (t - 1 - lag, c) if lag < lags else (t, missing[i] - layout.present)
+            own[i] = numbers[frame, c]
+        for i in range(size):
+            for j in range(width):
+                pulls[own[i]] -= precision[missing[i], j] * row[j]
+            for j in range(size):
+                if own[j] >= own[i]:
+                    band[own[j] - own[i], own[i]] += precision[missing[i], missing[j]]
+    return band, pulls

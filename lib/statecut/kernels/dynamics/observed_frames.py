@@ -23,7 +23,7 @@ from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
 
 COMPLETE, PARTIAL, BLANK = 0, 1, 2
 
-NEGLIGIBLE_POSTERIOR = 1e-9
+_NEGLIGIBLE_POSTERIOR = 1e-9
 _BLOCKS = 16
 
 
@@ -183,7 +183,7 @@ def expected_statistics(
         for first in range(0, systems, LANES):
             shares = load_first(posteriors, (at, first), systems - first, 0.0)
             fits = load_first(emissions, (at, first), systems - first, 0.0)
-            taught = where_less(NEGLIGIBLE_POSTERIOR, shares) * (kinds[start + at] == COMPLETE)
+            taught = where_less(_NEGLIGIBLE_POSTERIOR, shares) * (kinds[start + at] == COMPLETE)
             taught &= where_less(weight * floors[start + at], fits)
             while taught:
                 k, taught = first + trailing_zeros(taught), taught & taught - 1
