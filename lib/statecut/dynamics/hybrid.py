@@ -23,7 +23,7 @@ from statecut.dynamics.search.search import check_timescale
 from statecut.dynamics.sequences import Sequences, as_sequences
 from statecut.dynamics.switching import decoding
 from statecut.dynamics.switching.automaton import Automaton
-from statecut.dynamics.switching.channels import Channels
+from statecut.dynamics.switching.channels import MOST_CHANNELS, Channels
 from statecut.dynamics.switching.emissions import EmissionFamily
 from statecut.dynamics.switching.forecast import Calibration, Forecast, excerpts
 from statecut.dynamics.switching.latent import LatentSystems
@@ -45,21 +45,27 @@ _FRAMES_PER_JOB = 20_000
 
 
 class HybridSystem(Model):
-    """Kawashima and Matsuyama's figure 2: clustering finds the systems, and EM refines them.
+    """An autoregressive HMM (AR-HMM) or, with a latent state, a switching linear system (SLDS).
 
-    A sequence is (frames, channels), with NaN for what is missing. A list in gives a list out.
+    It is Kawashima and Matsuyama's hybrid dynamical system: a clustering finds the linear systems,
+    and EM refines them. A sequence is (frames, channels), with NaN for what is missing. A list in
+    gives a list out.
 
     Parameters
     ----------
-    n_systems : how many systems, or "auto" for the count with most evidence.
+    n_systems : int or "auto"
+        How many systems (discrete states). "auto" takes the count with most evidence.
     init : "clustering", "random", or a label for each frame (negative or NaN where unknown).
-    lags : how many earlier frames predict each frame. "auto" is 1; or 2 where one frame hides the
-        regimes, as bare positions do; or 4 where the frames carry much measurement noise.
-    durations : "geometric", or "explicit" to learn each system's distribution of durations.
-    latent : False for H = I and R = 0. True for a hidden state that the channels measure with
-        noise, or a number for one with so many dimensions.
-    timescale : about how many frames an interval lasts. Left out, the clustering measures how
-        much evidence a frame carries.
+    lags : int or "auto"
+        How many earlier frames predict each frame. "auto" is 1; or 2 or 4 where one frame hides a
+        velocity, or the frames carry much measurement noise.
+    durations : "geometric", or "explicit" to learn their distribution (a semi-Markov model).
+    latent : bool or int
+        False for H = I and R = 0. True for a hidden state that the channels measure with noise, or
+        a number for one with so many dimensions.
+    timescale : float, optional
+        About how many frames an interval lasts: the centre of the prior on durations. Frames are
+        tempered further while the clustering's intervals are under half as long.
     max_iter, tol : EM stops when an iteration gains under `tol` nats a frame. None runs them all.
     random_state : used by init="random" only. All else is deterministic.
 
@@ -68,10 +74,20 @@ class HybridSystem(Model):
     systems_ : the `LinearSystem` of each label, in the data's units.
     n_systems_, candidates_ : the count, and the clustering's few best counts, best first.
     lags_ : how many lags the systems have.
-    evidence_ : the clustering's score for each count, in nats; empty with another `init`.
+    evidence_ : a bound on each count's log marginal likelihood; empty with another `init`.
     transitions_ : the automaton from frame to frame. `automaton_` has its durations too.
-    frame_weight_ : how much each frame's log-likelihood counts in labelling; 1 unless oversampled.
+    frame_weight_ : the tempering of each frame's log-likelihood; under 1 for smooth motion.
+    notes_ : sentences on what was done to the data: fill values, angles, the rate, offsets.
     history_, n_iter_ : EM's objective and why it stopped, and how many iterations it took.
+
+    Examples
+    --------
+    >>> from statecut import HybridSystem
+    >>> from statecut.datasets.simulated_motion import switching_rotations
+    >>> signal = switching_rotations(600, 3, random_state=0).sequence
+    >>> model = HybridSystem().fit(signal)
+    >>> model.n_systems_, model.predict(signal).shape
+    (3, (600,))
     """
 
     model_: SwitchingModel
@@ -141,10 +157,10 @@ class HybridSystem(Model):
         """Learn the systems and the automaton from one sequence or a list of them."""
         wanted = self._check_parameters()
         given = as_sequences(sequences, allow_missing=True)
+        self._check_size(min(given.n_channels, MOST_CHANNELS), 1)
         with serial_blas:
             channels, frames = Channels.measure(given)
             recording = Recording(frames, given.lengths)
-            self._check_size(len(channels.kept), wanted or 1)
             labels, count, weight, evidence, lags, offsets = self._start(
                 recording, channels, wanted
             )

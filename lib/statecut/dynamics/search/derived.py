@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_MOST_CHANNELS, _MOST_ROWS = 150, 3000
+_MOST_CHANNELS = 150
 _UNEXPLAINED_SHARE = 1e-3  # of what the other channels of the same frame leave
 
 
@@ -12,7 +12,7 @@ def underived_channels(frames: np.ndarray, ages: np.ndarray) -> np.ndarray:
     middles = np.flatnonzero(whole[:-2] & whole[1:-1] & whole[2:] & (ages[2:] > 1)) + 1
     if count > _MOST_CHANNELS or len(middles) < 12 * count:
         return np.arange(count)
-    middles = middles[:: len(middles) // _MOST_ROWS + 1]
+    middles = middles[:: len(middles) // (20 * _MOST_CHANNELS) + 1]
     moments = np.cov(np.hstack([frames[middles + step] for step in (-1, 0, 1)]).T)
     moments += 1e-11 * np.eye(len(moments))
     kept = np.arange(count)

@@ -15,7 +15,6 @@ from statecut.dynamics.switching.systems import lag_count, precisions
 from statecut.kernels.dynamics.gaps import gap_equations
 
 _LONGEST_GAP = 100  # frames; a longer filling would only repeat the first guess
-_FRAMES_AT_ONCE = 2000
 _VAGUE_PRECISION = 1e-2  # for a value that is in no row
 
 
@@ -32,15 +31,10 @@ def filled(objective: Objective, level: Level) -> Sample:
     """The sample, with its fillable values drawn under the level's systems and labels."""
     sample = objective.sample
     whiteners, ages = objective.family(level.statistics).whiteners, sample.recording.ages
-    frames, rng = sample.recording.frames.copy(), np.random.default_rng(0)
-    left = np.isnan(frames) & ~fillable(frames)
-    for start in range(0, len(frames), _FRAMES_AT_ONCE):
-        span = slice(start, start + _FRAMES_AT_ONCE)
-        if (missing := np.isnan(frames[span])).any():
-            noise = rng.standard_normal(np.count_nonzero(missing))
-            frames[span][missing] = draw_jointly(
-                frames[span], ages[span], level.labels[span], whiteners, noise
-            )
+    frames = sample.recording.frames.copy()
+    missing, left = np.isnan(frames), np.isnan(frames) & ~fillable(frames)
+    noise = np.random.default_rng(0).standard_normal(np.count_nonzero(missing))
+    frames[missing] = draw_jointly(frames, ages, level.labels, whiteners, noise)
     frames[left] = np.nan
     return sample.with_frames(frames, sample.rounding)
 

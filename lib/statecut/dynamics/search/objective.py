@@ -117,6 +117,12 @@ class Objective:
                 break
         return level
 
+    def labelled(self, level: Level) -> Level:
+        """With the statistics that the level's labels have in this sample."""
+        labels = np.where(level.outliers, -1, level.labels)
+        statistics = statistics_by_label(self.sample.recording, labels, level.count, self.lags)
+        return replace(level, statistics=self.rounded(statistics))
+
     def rows(self, level: Level) -> tuple[np.ndarray, np.ndarray]:
         """The frames that give evidence, and their rows, with gaps drawn from their systems."""
         self._emissions.family = self.family(level.statistics)

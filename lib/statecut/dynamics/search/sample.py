@@ -15,11 +15,11 @@ from statecut.kernels.dynamics.statistics import lagged_rows
 
 _FRAMES_A_HEAD, _LONGEST_HEAD = 40, 32
 _STRETCHES = 48
-_MEMORY = 16
+WINDOW = 12  # frames that are expected to share a system, at full weight
 # Of more channels than the frames can support, the leading principal components stand in.
 _FEW_CHANNELS, _MOST_CHANNELS, _FRAMES_A_CHANNEL = 5, 24, 50
-_COMPONENTS, _WIDE_REGRESSORS = 12, 120
-_SLIGHT_LOSS = 0.1  # of a frame's values, or of the frames
+_WIDE_REGRESSORS = 120
+SLIGHT_LOSS = 0.1  # of a frame's values, or of the frames
 _CHANCE_CORRELATION = 2.5  # times √(channels / frames)
 
 
@@ -61,7 +61,7 @@ class Sample:
         """Directions whose value and size the past tells nothing of only cost parameters."""
         frames, known = _bridged(self.recording.frames)
         count, size = frames.shape
-        if known.mean() < 1 - _SLIGHT_LOSS or count <= 2 * size:
+        if known.mean() < 1 - SLIGHT_LOSS or count <= 2 * size:
             return self
         frames = frames - frames.mean(axis=0)
         to_white = np.linalg.inv(whitening(frames.T @ frames / count)).T
@@ -108,7 +108,7 @@ def _lasting(values: np.ndarray) -> np.ndarray:
     """Each column's correlation with the sum of its last few values."""
     values = values - values.mean(axis=0)
     totals = values.cumsum(axis=0)
-    now, before = values[_MEMORY + 1 :], totals[_MEMORY:-1] - totals[: -_MEMORY - 1]
+    now, before = values[WINDOW + 1 :], totals[WINDOW:-1] - totals[: -WINDOW - 1]
     norms = np.linalg.norm(now, axis=0) * np.linalg.norm(before, axis=0)
     return (now * before).sum(axis=0) / norms.clip(1e-9)
 
@@ -116,7 +116,7 @@ def _lasting(values: np.ndarray) -> np.ndarray:
 def _bridged(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With lines across the gaps, and whether each frame is nearly whole or wholly missing."""
     lost = np.isnan(frames).mean(axis=1)
-    return interpolated(frames) if lost.any() else frames, lost <= _SLIGHT_LOSS
+    return interpolated(frames) if lost.any() else frames, lost <= SLIGHT_LOSS
 
 
 def _projected(frames: np.ndarray, known: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -131,13 +131,16 @@ def _fewer_channels(frames: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarra
     if frames.shape[1] <= most:
         return frames, rounding
     (bridged, known), missing = _bridged(frames), np.isnan(frames)
-    if (known | missing.all(axis=1)).mean() < 1 - _SLIGHT_LOSS:
+    if (known | missing.all(axis=1)).mean() < 1 - SLIGHT_LOSS:
         fullest = np.sort(np.argsort(missing.sum(axis=0), kind="stable")[:most])
         return np.ascontiguousarray(frames[:, fullest]), rounding[fullest]
     lagged = bridged[1:].T @ bridged[:-1]  # in which white noise counts for nothing
     values, vectors = np.linalg.eigh(lagged + lagged.T)
     leading = vectors[:, np.argsort(-np.abs(values))[:_WIDE_REGRESSORS]]
-    basis, wide = leading[:, : min(most, _COMPONENTS)], leading[:, : max(len(frames) // 8, most)]
+    basis, wide = (
+        leading[:, : min(most, _MOST_CHANNELS // 2)],
+        leading[:, : max(len(frames) // 8, most)],
+    )
     kept = bridged @ basis
     # What further components would explain counts as noise, or systems would stand in for them.
     hidden = _noise(kept, kept) - _noise(kept, bridged @ wide)

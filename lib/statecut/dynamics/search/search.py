@@ -9,8 +9,8 @@ import pandas as pd
 from statecut.core.threads import serial_blas
 from statecut.dynamics.search.filling import fillable, filled
 from statecut.dynamics.search.objective import SHORTEST_USUAL_DURATION, Level, Objective, ridged
-from statecut.dynamics.search.sample import Sample
-from statecut.dynamics.search.split_merge import SplitMerge
+from statecut.dynamics.search.sample import SLIGHT_LOSS, Sample
+from statecut.dynamics.search.split_merge import MOST_FOUND, SplitMerge
 from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.observed import statistics_by_label
 from statecut.dynamics.switching.offsets import Offsets, offsets_by_label
@@ -20,12 +20,10 @@ from statecut.dynamics.switching.systems import learn_prior
 from statecut.kernels.dynamics.rows import row_layout
 from statecut.kernels.dynamics.statistics import labelled_statistics
 
-_FRAMES, _FRAMES_A_SYSTEM, _MOST_FRAMES = 12_000, 300, 60_000  # in the sample
+_FRAMES = 12_000  # in the sample, for each MOST_FOUND systems
 _LEAST_FRAMES_A_SYSTEM = 8
 _MOST_LAGGED_CHANNELS = 8
-_SLIGHT_FILLING = 0.02  # of the values
 _LAGS = 1, 2, 4
-_LONGER_PAST = 16
 _MOST_TRUSTED_EXCESS = 1.5
 
 
@@ -64,7 +62,7 @@ def cluster_by_evidence(
     if np.count_nonzero(usable) < 2:
         raise ValueError("Too little data: at least three frames in a row must be present.")
     with serial_blas:
-        most = min(max(_FRAMES, _FRAMES_A_SYSTEM * wanted), _MOST_FRAMES)
+        most = _FRAMES * max(wanted, MOST_FOUND) // MOST_FOUND
         sample = Sample.of(recording, channels, most).without_white_noise()
         bearable = max(len(sample.recording.frames) // _LEAST_FRAMES_A_SYSTEM, 1)
         duration = timescale and max(timescale / channels.rate.frames_a_step, 2)
@@ -118,11 +116,13 @@ def _with_due_regressors(search: SplitMerge, one_lag: bool) -> SplitMerge:
     sample = search.objective.sample
     if not one_lag and (lags := _due_lags(search)) > 1:
         return _restarted(search, sample, lags)
-    if fillable(sample.recording.frames).mean() < _SLIGHT_FILLING:
+    if fillable(sample.recording.frames).any(axis=1).mean() < SLIGHT_LOSS:
         return search
     sample = filled(search.objective, search.seed).without_white_noise()
     search = _restarted(search, sample, 1)
-    return search if one_lag or (lags := _due_lags(search)) == 1 else _restarted(search, sample, lags)
+    return (
+        search if one_lag or (lags := _due_lags(search)) == 1 else _restarted(search, sample, lags)
+    )
 
 
 def _due_lags(search: SplitMerge) -> int:
@@ -159,17 +159,25 @@ def _with_offsets(search: SplitMerge) -> SplitMerge | None:
     sequences = sample.sequences.repeat(recording.lengths)
     if sequences[0] == sequences[-1]:
         return None
+    counts = {winner.count * quarters // 4 for quarters in (1, 2, 3)} & {*search.levels} - {1}
+    starts = [search.levels[count] for count in sorted(counts)]
+    if _share_of_commonest(sequences, winner.labels) > 0.75:  # each system keeps to one sequence
+        means = pd.DataFrame(recording.frames).groupby(sequences).transform("mean").to_numpy()
+        centred = sample.with_frames(recording.frames - means, sample.rounding)
+        rival = _restarted(search, centred, objective.lags)
+        rival.run()
+        starts.append(rival.winner)
     best, chosen = search.scores[winner.count], None
-    for count in {winner.count * quarters // 4 for quarters in (1, 2, 3)} & {*search.levels} - {1}:
-        level = search.levels[count]
+    for level in starts:
         for _ in range(2):
-            labelled = recording, sequences, level.labels
-            offsets, cost = offsets_by_label(*labelled, objective.weight)
+            offsets, cost = offsets_by_label(recording, sequences, level.labels, objective.weight)
             shifted = sample.with_frames(recording.frames - offsets[sequences], sample.rounding)
-            rival = objective.on(shifted)
-            level = rival.refined(level, 3)
-        if rival.score(level) - cost > best and _are_shared(level.labels, sequences):
-            best, chosen = rival.score(level) - cost, shifted
+            other = objective.on(shifted)
+            level = other.refined(other.labelled(level), 3)
+        # Where a sequence keeps to one system, an offset could be the regime itself.
+        is_shared = _share_of_commonest(level.labels, sequences) < 0.75
+        if is_shared and level.count < winner.count and other.score(level) - cost > best:
+            best, chosen = other.score(level) - cost, shifted
     if chosen is None:
         return None
     search = _restarted(search, chosen, objective.lags)
@@ -184,12 +192,13 @@ def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
     if lags == 1:
         return search.scores
     frames, rows = objective.rows(winner)
-    inliers = ~_after(search.levels[1].outliers, _LONGER_PAST)[frames]
+    longest = _LAGS[-1] ** 2
+    inliers = ~_after(search.levels[1].outliers, longest)[frames]
     if inliers.mean() < 0.5:
         return search.scores
     frames, rows = frames[inliers], rows[inliers]
     bridged, ages = interpolated(sample.recording.frames), sample.recording.ages[frames]
-    earlier = [bridged[frames - ages.clip(max=back)] for back in range(lags + 1, _LONGER_PAST + 1)]
+    earlier = [bridged[frames - ages.clip(max=back)] for back in range(lags + 1, longest + 1)]
     wide = np.hstack([*earlier, rows])
 
     def statistics(own: np.ndarray, level: Level) -> np.ndarray:
@@ -210,11 +219,11 @@ def _after(events: np.ndarray, frames: int) -> np.ndarray:
     return np.convolve(events, np.ones(frames + 1))[: len(events)] > 0
 
 
-def _are_shared(labels: np.ndarray, sequences: np.ndarray) -> bool:
-    """Whether sequences visit several systems. Otherwise an offset could be the regime itself."""
-    visits = np.zeros((sequences[-1] + 1, labels.max() + 1))
-    np.add.at(visits, (sequences, labels), 1)
-    return bool(visits.max(axis=1).sum() < 0.75 * len(labels))
+def _share_of_commonest(values: np.ndarray, groups: np.ndarray) -> float:
+    """Of the frames, those that have the commonest value in their group."""
+    counts = np.zeros((groups.max() + 1, values.max() + 1))
+    np.add.at(counts, (groups, values), 1)
+    return float(counts.max(axis=1).sum() / len(values))
 
 
 def _slow_down(search: SplitMerge, duration: float) -> None:

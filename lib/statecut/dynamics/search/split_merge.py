@@ -17,8 +17,9 @@ from statecut.dynamics.search.tempering import due_weight, overdispersion
 MOST_FOUND = 64
 
 _ITERATIONS = 4
-_BOTH = by_position, by_dynamics
-_FIRST_SPLITS = _BOTH, (by_position,), _BOTH  # after which the weight and the prior are settled
+# After these the weight and the prior are settled. In many channels, by_dynamics fits noise and so
+# wins the comparison, and one turn leaves it out.
+_FIRST_SPLITS = (by_position, by_dynamics), (by_position,), (by_position, by_dynamics)
 _EARLY_TEMPERING = 0.75  # a power of the excess: systems that are still mixed inflate it
 
 
@@ -44,7 +45,7 @@ class SplitMerge:
     def best(self) -> Level:
         """The level of the count that was asked for, or else of the highest score."""
         if self.wanted:
-            return self.levels[min(self.wanted, max(self.levels))]
+            return self.levels[max(count for count in self.levels if count <= self.wanted)]
         return self.winner
 
     @property
@@ -59,7 +60,7 @@ class SplitMerge:
         while (finest := self.levels[max(self.levels)]).count <= max(self.wanted, MOST_FOUND):
             if finest.count > max(self.wanted, self.winner.count + 1):
                 break
-            self._descend(self._doubled(finest, _BOTH), finest.count - 1)
+            self._descend(self._doubled(finest, _FIRST_SPLITS[-1]), finest.count - 1)
             if max(self.levels) == finest.count:
                 break
         level = min(self.best, self.winner, key=lambda level: level.count)
@@ -72,7 +73,7 @@ class SplitMerge:
     def fill(self, finest: int) -> None:
         """Give every count up to `finest` a level, and leave the best as it is."""
         while (level := self.levels[max(self.levels)]).count < finest:
-            finer = self._doubled(level, _BOTH)
+            finer = self._doubled(level, _FIRST_SPLITS[-1])
             if finer.count <= level.count:
                 break
             for own in descend(self.objective, finer, level.count + 1, 0):
@@ -85,7 +86,7 @@ class SplitMerge:
     def _dealt_anew(self) -> Level:
         objective, count = self.objective, self.best.count
         finer = self.levels[max(own for own in self.levels if own <= 2 * count)]
-        level = merged(objective, into_intervals(objective, finer), count + 2)
+        level = merged(objective, into_intervals(objective, finer, MOST_FOUND), count + 2)
         return objective.refined(level, _ITERATIONS)
 
     def _improve(self, finer: Level, count: int) -> None:

@@ -10,12 +10,11 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from statecut.dynamics.search.objective import Level, Objective
+from statecut.dynamics.search.sample import WINDOW
 from statecut.dynamics.switching.prior import whitening
 from statecut.kernels.dynamics.statistics import labelled_statistics
 
-_WINDOW = 12  # rows that are expected to share a system, at full weight
 _POWER_ITERATIONS = 8
-_MOST_INTERVALS = 64
 
 # From a system's rows, the number of channels and a window, to the side of each row.
 Proposal = Callable[[np.ndarray, int, int], np.ndarray]
@@ -52,7 +51,7 @@ def split(objective: Objective, level: Level, proposals: Sequence[Proposal], mos
 
     The outliers are offered a system too. Only the statistics are new: EM must follow.
     """
-    window = int(_WINDOW / objective.weight**0.7)
+    window = int(WINDOW / objective.weight**0.7)
     largest = np.argsort(-objective.sizes(level.statistics), kind="stable")[:most]
     *groups, outliers = objective.rows_by_system(level)
     parts = [*objective.rounded((outliers.T @ outliers)[None])] if len(outliers) else []
@@ -67,7 +66,7 @@ def split(objective: Objective, level: Level, proposals: Sequence[Proposal], mos
     return replace(level, statistics=np.array(parts))
 
 
-def into_intervals(objective: Objective, level: Level) -> Level:
+def into_intervals(objective: Objective, level: Level, most: int) -> Level:
     """With a system for each of the longest intervals, so that merging can deal them out anew.
 
     A system has fitted its own rows' noise, and EM alone would never take them from it.
@@ -75,7 +74,7 @@ def into_intervals(objective: Objective, level: Level) -> Level:
     frames, rows = objective.rows(level)
     is_first = (np.diff(level.labels, prepend=-1) != 0) | (objective.sample.recording.ages == 0)
     intervals = is_first.cumsum() - 1
-    longest = np.argsort(-np.bincount(intervals), kind="stable")[:_MOST_INTERVALS]
+    longest = np.argsort(-np.bincount(intervals), kind="stable")[:most]
     labels = np.where(np.isin(intervals, longest), level.count + intervals, level.labels)
     labels = np.unique(labels, return_inverse=True)[1]
     inliers = ~level.outliers[frames]

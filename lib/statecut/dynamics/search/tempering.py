@@ -7,10 +7,10 @@ as the Fisher information says. The weight undoes their excess, as a sandwich es
 import numpy as np
 
 from statecut.dynamics.search.objective import Level, Objective
+from statecut.dynamics.search.sample import WINDOW
 from statecut.dynamics.switching.prior import whitening
 from statecut.kernels.dynamics.gradients import gradient_variances
 
-_SPAN = 12  # rows over which gradients are summed; more, as frames grow lighter
 _CHANCE_EXCESS = 1.05
 _MARGIN = 2.2  # for the repetition that outlasts a span
 _IMAGINED_ROWS = 100  # whose gradients vary just as they should
@@ -25,7 +25,7 @@ def due_weight(coarse_excess: float, fine_excess: float) -> float:
 def overdispersion(objective: Objective, level: Level) -> float:
     """How many times more than they should the gradients vary, within the level's systems."""
     channels, width = objective.channels, level.statistics.shape[1]
-    span = round(_SPAN * max(1, 0.25 / objective.weight))
+    span = round(WINDOW * max(1, 0.25 / objective.weight))  # rows whose gradients are summed
     excess, count = np.full(2, float(_IMAGINED_ROWS)), _IMAGINED_ROWS
     frames, every = objective.rows(level)
     for label in range(level.count):

@@ -29,6 +29,7 @@ _POOLED_FRAMES = 3.0  # of all systems, which steady each one's Gaussian over it
 _LONGEST_GAP = 1000  # frames that a filter keeps, to carry its uncertainty through
 _RUN_UP = 16  # frames before a gap, which tell the system that led into it
 _LEAST_NOISE = 1e-10
+_PARTIAL_ROWS_A_TASK, _MOST_TASKS = 500, 16
 _ROWS_AT_ONCE = 50_000
 
 
@@ -131,12 +132,21 @@ class _Densities:
         signed = (self._family.row_precisions, 1.0), (self._family.past_precisions, -1.0)
         return [(gaps.systems_in_lanes(precisions), sign) for precisions, sign in signed]
 
-    def write(self, described: tuple, start: int, has_gaps: bool, emissions: np.ndarray) -> None:
-        observed_frames.frame_densities(described, start, self._tiles, emissions)
-        for precisions, sign in self._integrals if has_gaps else ():
-            width = self._family.whiteners.shape[2]
-            gaps.add_gap_terms(described, start, precisions, width, sign, emissions)
-        observed_frames.floor_and_weigh(described, start, self._weight, emissions)
+    def write(self, described: tuple, emissions: np.ndarray, span: slice) -> None:
+        """For frames with no gaps. Those with gaps take `begin`, `integrate` and `finish`."""
+        self.begin(described, emissions, span)
+        self.finish(described, emissions, span)
+
+    def begin(self, described: tuple, emissions: np.ndarray, span: slice) -> None:
+        observed_frames.frame_densities(described, span.start, self._tiles, emissions[span])
+
+    def integrate(self, described: tuple, emissions: np.ndarray, times: np.ndarray) -> None:
+        width = self._family.whiteners.shape[2]
+        for precisions, sign in self._integrals:
+            gaps.add_gap_terms(described, times, precisions, width, sign, emissions)
+
+    def finish(self, described: tuple, emissions: np.ndarray, span: slice) -> None:
+        observed_frames.floor_and_weigh(described, span.start, self._weight, emissions[span])
 
 
 def _described(family: ObservedSystems, frames: np.ndarray, ages: np.ndarray, lags: int) -> tuple:
@@ -158,7 +168,8 @@ class ObservedEmissions:
         self.states = recording.frames
         lags = systems.lag_count(model.whiteners)
         self._recording = _described(model, recording.frames, recording.ages, lags)
-        self._divide, self._partial = recording.spans, self._recording[2] == observed_frames.PARTIAL
+        partial = np.flatnonzero(self._recording[2] == observed_frames.PARTIAL)
+        self._divide, self._partial = recording.spans, _by_gaps(recording.frames, partial)
         self._emissions = np.empty((0, 0))
 
     def log_densities(self) -> tuple[np.ndarray, float]:
@@ -166,15 +177,15 @@ class ObservedEmissions:
         whiteners = self.family.whiteners
         if self._emissions.shape[1] != len(whiteners):
             self._spans = self._divide(whiteners.size)
-            self._gappy = {span.start for span in self._spans if self._partial[span].any()}
-            self._emissions = np.empty((len(self._partial), len(whiteners)))
+            self._emissions = np.empty((len(self.states), len(whiteners)))
         latest = _Densities(self.family, self.weight, self.rounding)
-
-        def fill(span: slice) -> None:
-            has_gaps = span.start in self._gappy
-            latest.write(self._recording, span.start, has_gaps, self._emissions[span])
-
-        map_threads(fill, self._spans)
+        where = self._recording, self._emissions
+        if self._partial:
+            map_threads(lambda span: latest.begin(*where, span), self._spans)
+            map_threads(lambda times: latest.integrate(*where, times), self._partial)
+            map_threads(lambda span: latest.finish(*where, span), self._spans)
+        else:
+            map_threads(lambda span: latest.write(*where, span), self._spans)
         return self._emissions, 0.0
 
     def values_scored(self) -> np.ndarray:
@@ -193,14 +204,18 @@ class ObservedEmissions:
         width = self.family.whiteners.shape[2]
 
         def gather(span: slice) -> np.ndarray:
-            where = self._recording, span.start
             own = self.weight, self._emissions[span], posteriors[span]
-            statistics = observed_frames.expected_statistics(*where, width, *own)
-            if span.start in self._gappy:
-                gaps.add_gap_statistics(*where, self.family.row_precisions, *own, statistics)
-            return statistics
+            return observed_frames.expected_statistics(self._recording, span.start, width, *own)
+
+        def gather_partial(times: np.ndarray) -> np.ndarray:
+            precisions, own = self.family.row_precisions, (self.weight, self._emissions, posteriors)
+            total = np.zeros_like(precisions)
+            gaps.add_gap_statistics(self._recording, times, precisions, *own, total)
+            return total
 
         statistics = reduce(iadd, map_threads(gather, self._spans))
+        if self._partial:
+            statistics += reduce(iadd, map_threads(gather_partial, self._partial))
         observed_frames.add_rounding(statistics, self.rounding)
         return statistics
 
@@ -241,10 +256,12 @@ class ObservedFilter:
             described = _described(
                 self._model, self._frames[end - lags : end + 1], self._ages, lags
             )
-            emissions = np.empty((1, len(self._model.whiteners)))
-            has_gaps = described[2].item(lags) == observed_frames.PARTIAL
-            self._densities.write(described, lags, has_gaps, emissions)
-            return emissions
+            emissions, last = np.empty((lags + 1, len(self._model.whiteners))), slice(lags, None)
+            self._densities.begin(described, emissions, last)
+            if described[2].item(lags) == observed_frames.PARTIAL:
+                self._densities.integrate(described, emissions, self._ages[last])
+            self._densities.finish(described, emissions, last)
+            return emissions[last]
         joined = np.concatenate([self._frames[end - lags : end], frames])
         recording = Recording(joined, np.array([len(joined)]))
         recent = np.concatenate([self._frames[:end], frames[-_LONGEST_GAP:]])[-_LONGEST_GAP:]
@@ -268,6 +285,15 @@ class ObservedFilter:
         if len(recent) > start + lags:
             bridge.advance(recent[start + lags :])
         return np.where(np.isnan(latest), bridge.draw_past(labels, rng), latest)
+
+
+def _by_gaps(frames: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
+    """Tasks of these frames, in which those that lack the same values follow one another."""
+    if len(times) < _PARTIAL_ROWS_A_TASK:
+        return [times] if len(times) else []
+    patterns = np.packbits(np.isnan(np.hstack([frames[times], frames[times - 1]])), axis=1)
+    tasks = min(len(times) // _PARTIAL_ROWS_A_TASK, _MOST_TASKS)
+    return np.array_split(times[np.lexsort(patterns.T)], tasks)
 
 
 def past_precisions(statistics: np.ndarray, size: int) -> np.ndarray:

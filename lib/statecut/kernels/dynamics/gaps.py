@@ -1,14 +1,15 @@
 """Integrating out what is missing from the partial rows of a `recording` (see observed_frames).
 
 Each system gives its regressors a Gaussian of its own, and so has a precision Λ over a whole row.
-Gaps tend to last, so the block of Λ that they cover is factored only when they change.
+The block of Λ that the gaps cover is factored only when they change, so `times`, the partial rows
+to work on, should be sorted by their gaps.
 """
 
 from typing import Any
 
 import numpy as np
 
-from statecut.kernels.dynamics.observed_frames import PARTIAL, partial_row
+from statecut.kernels.dynamics.observed_frames import partial_row
 from statecut.kernels.dynamics.rows import layout_of
 from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
 from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
@@ -79,7 +80,7 @@ def _gain(
 @kernel
 def add_gap_terms(
     recording: tuple[np.ndarray, ...],
-    start: int,
+    times: np.ndarray,
     precisions: np.ndarray,
     width: int,
     sign: float,
@@ -91,7 +92,7 @@ def add_gap_terms(
     the gaps into those of what is seen of the frame, given what is seen of its past. Its plain
     twin is `gappy_emission` in tests/reference/switching.py.
     """
-    frames, ages, kinds, _ = recording
+    frames, ages, _, _ = recording
     covered, systems = precisions.shape[1], densities.shape[1]
     row, missing = np.empty(width), np.empty(width + 1, np.int64)
     factor, pulls = aligned_zeros(packed_row(covered), LANES), aligned_zeros(covered, LANES)
@@ -99,15 +100,13 @@ def add_gap_terms(
     for group in range(len(precisions)):
         precision, missing[0], gaps = precisions[group], -1, missing[:0]
         store(volume, 0, 0.0)
-        for at in range(len(densities)):
-            if kinds[start + at] != PARTIAL:
-                continue
-            if partial_row(frames, start + at, ages[start + at], row, missing):
+        for t in times:
+            if partial_row(frames, t, ages[t], row, missing):
                 gaps = missing[: _count_below(missing, covered)]
                 _factor(precision, gaps, factor, volume)
             store(volume, 1, load(volume, 0) + _gain(precision, row, gaps, factor, pulls))
             for k in range(group * LANES, min(systems, (group + 1) * LANES)):
-                densities[at, k] += sign * volume[1, k % LANES]
+                densities[t, k] += sign * volume[1, k % LANES]
 
 
 @kernel
@@ -156,7 +155,7 @@ def _add_covariance(root: np.ndarray, gaps: np.ndarray, share: float, total: np.
 @kernel
 def add_gap_statistics(
     recording: tuple[np.ndarray, ...],
-    start: int,
+    times: np.ndarray,
     precisions: np.ndarray,
     weight: float,
     emissions: np.ndarray,
@@ -167,18 +166,16 @@ def add_gap_statistics(
 
     Its plain twin is `conditional` in tests/reference/switching.py.
     """
-    frames, ages, kinds, floors = recording
+    frames, ages, _, floors = recording
     width = precisions.shape[1]
     row, work, root = np.empty(width), np.empty(2 * width), np.empty((width, width))
     run, missing = aligned_zeros(RUN, whole_lanes(width)), np.empty(width + 1, np.int64)
     for k in range(len(precisions)):
         precision, total, filled, missing[0] = precisions[k], statistics[k], 0, -1
         gaps, shares = missing[:0].copy(), 0.0
-        for at in range(len(posteriors)):
-            t, share = start + at, weight * posteriors[at, k]
-            if kinds[t] != PARTIAL or posteriors[at, k] < _NEGLIGIBLE_POSTERIOR:
-                continue
-            if emissions[at, k] <= weight * floors[t]:
+        for t in times:
+            share = weight * posteriors[t, k]
+            if posteriors[t, k] < _NEGLIGIBLE_POSTERIOR or emissions[t, k] <= weight * floors[t]:
                 continue
             if partial_row(frames, t, ages[t], row, missing):
                 _add_covariance(root, gaps, shares, total)
