@@ -18,7 +18,7 @@ from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.scoring import matched_accuracy
 from statecut.dynamics.search.splitting import Proposal, by_dynamics, by_position, split
 
-SEEDS = range(9000, 9003)  # no setting was chosen on these
+SEEDS = range(9100, 9103)  # no setting was chosen on these
 
 Case = tuple[np.ndarray | list[np.ndarray], np.ndarray]
 

@@ -186,7 +186,7 @@ def _with_offsets(search: SplitMerge) -> SplitMerge | None:
 
 
 def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
-    """Where lags were needed, with a longer past still, or systems would stand in for it."""
+    """Where lags were needed, a count may have a longer past still, or systems stand in for it."""
     objective, winner = search.objective, search.winner
     sample, lags = objective.sample, objective.lags
     if lags == 1:
@@ -210,7 +210,7 @@ def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
         if count <= winner.count:
             gain = prior.log_evidence(statistics(wide, level)).sum()
             gain -= objective.prior.log_evidence(statistics(rows, level)).sum()
-        gains[count] = search.scores[count] + gain
+        gains[count] = search.scores[count] + max(gain, 0)
     return gains
 
 

@@ -10,6 +10,7 @@ from statecut.dynamics.search.splitting import (
     by_position,
     halved,
     into_intervals,
+    into_places,
     split,
 )
 from statecut.dynamics.search.tempering import due_weight, overdispersion
@@ -20,6 +21,7 @@ _ITERATIONS = 4
 # After these the weight and the prior are settled. In many channels, by_dynamics fits noise and so
 # wins the comparison, and one turn leaves it out.
 _FIRST_SPLITS = (by_position, by_dynamics), (by_position,), (by_position, by_dynamics)
+_ROWS_A_COLUMN = 8  # that a system needs to show overdispersion
 _EARLY_TEMPERING = 0.75  # a power of the excess: systems that are still mixed inflate it
 
 
@@ -28,17 +30,26 @@ class SplitMerge:
 
     def __init__(self, objective: Objective, wanted: int) -> None:
         self.objective, self.wanted = objective, wanted
+        self._finest = max(wanted, MOST_FOUND) * 5 // 4
         self.levels: dict[int, Level] = {}
         self.scores: dict[int, float] = {}
         level = objective.refined(objective.start, _ITERATIONS)
-        self.excess = coarser = 1.0  # the overdispersion of the latest level, and of the one before
-        for turn, proposals in enumerate(_FIRST_SPLITS, 1):
-            level = self._doubled(level, proposals)
-            coarser, self.excess = self.excess, overdispersion(objective, level)
-            objective.weight = self.excess**-_EARLY_TEMPERING
-            if turn == len(_FIRST_SPLITS):
-                objective.weight = due_weight(coarser, self.excess)
-            objective.learn_prior(level)
+        excesses: list[float] = []
+        for proposals in _FIRST_SPLITS:
+            level = self._measured(level, proposals, excesses)
+        self.excess = excesses[-1]
+        objective.weight = due_weight(excesses[1], self.excess)
+        # Dozens of regimes look overdispersed until there are about as many systems.
+        bearable = len(level.labels) // (_ROWS_A_COLUMN * level.statistics.shape[1])
+        if self.excess > 1 and bearable > 2 * level.count:
+            weight, objective.weight = objective.weight, 1.0
+            places = into_places(objective, level, min(bearable, 2 * MOST_FOUND))
+            objective.learn_prior(places)
+            finer = objective.refined(places, _ITERATIONS)
+            excess = overdispersion(objective, finer)
+            objective.weight = max(weight, due_weight(excesses[1], excess**2))
+            level = finer if objective.weight > weight else level
+        objective.learn_prior(level)
         self.seed = objective.refined(level, _ITERATIONS)
 
     @property
@@ -63,6 +74,8 @@ class SplitMerge:
             self._descend(self._doubled(finest, _FIRST_SPLITS[-1]), finest.count - 1)
             if max(self.levels) == finest.count:
                 break
+        places = into_places(objective, self.best, min(2 * self.best.count + 2, self._finest))
+        self._improve(objective.refined(places, _ITERATIONS), self.best.count)
         level = min(self.best, self.winner, key=lambda level: level.count)
         self._improve(self._doubled(level, [by_position]), level.count)
         self._improve(self._doubled(self.best, [by_dynamics]), self.best.count)
@@ -83,6 +96,15 @@ class SplitMerge:
             if count not in self.levels:
                 self._offer(halved(self.levels[count - 1]))
 
+    def _measured(self, level: Level, proposals: Sequence[Proposal], excesses: list) -> Level:
+        """Doubled under what the level before showed, with its own overdispersion appended."""
+        if excesses:
+            self.objective.weight = excesses[-1] ** -_EARLY_TEMPERING
+            self.objective.learn_prior(level)
+        level = self._doubled(level, proposals)
+        excesses.append(overdispersion(self.objective, level))
+        return level
+
     def _dealt_anew(self) -> Level:
         objective, count = self.objective, self.best.count
         finer = self.levels[max(own for own in self.levels if own <= 2 * count)]
@@ -94,7 +116,7 @@ class SplitMerge:
         self._offer(self.objective.refined(self.best, _ITERATIONS))
 
     def _doubled(self, level: Level, proposals: Sequence[Proposal]) -> Level:
-        room = max(self.wanted, MOST_FOUND) * 5 // 4 - level.count
+        room = self._finest - level.count
         return self.objective.refined(split(self.objective, level, proposals, room), _ITERATIONS)
 
     def _descend(self, start: Level, fewest: int) -> None:

@@ -66,6 +66,25 @@ def split(objective: Objective, level: Level, proposals: Sequence[Proposal], mos
     return replace(level, statistics=np.array(parts))
 
 
+def into_places(objective: Objective, level: Level, count: int) -> Level:
+    """A fresh start, with no regard to dynamics: the widest place is halved, again and again."""
+    rows = objective.rows(level)[1]
+    smooth = uniform_filter1d(
+        rows[:, -objective.channels :], min(WINDOW, len(rows) // 20) | 1, axis=0
+    )
+    groups = [np.arange(len(rows))]
+    spreads = [np.inf]
+    while len(groups) < count and max(spreads) > 0:
+        widest = int(np.argmax(spreads))
+        group, _ = groups.pop(widest), spreads.pop(widest)
+        side = by_position(smooth[group], objective.channels, 1)
+        for half in filter(len, (group[side], group[~side])):
+            groups.append(half)
+            spreads.append(smooth[half].var(axis=0).sum() * len(half) * (len(half) < len(group)))
+    statistics = np.array([rows[group].T @ rows[group] for group in groups])
+    return replace(level, statistics=objective.rounded(statistics))
+
+
 def into_intervals(objective: Objective, level: Level, most: int) -> Level:
     """With a system for each of the longest intervals, so that merging can deal them out anew.
 
@@ -84,7 +103,7 @@ def into_intervals(objective: Objective, level: Level, most: int) -> Level:
 
 def halved(level: Level) -> Level:
     """With one more system, for a count that the data does not support but that was asked for."""
-    largest = np.bincount(level.labels).argmax()
+    largest = int(np.bincount(level.labels).argmax())
     frames = np.flatnonzero(level.labels == largest)
     labels = level.labels.copy()
     labels[frames[len(frames) // 2 :]] = level.count

@@ -240,7 +240,8 @@ def _independent_channels(
     order = np.flatnonzero(varies)
     if len(order) > most:
         order = order[np.argsort(steps[order], kind="stable")]
-    rest, kept = moments.copy(), []
+    rest = moments.copy()
+    kept: list[int] = []
     for c in order:
         if len(kept) < most and rest[c, c] > _REDUNDANT_VARIANCE * moments[c, c]:
             kept.append(c)

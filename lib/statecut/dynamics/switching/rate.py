@@ -32,8 +32,8 @@ class Rate:
         """Rare or brief repeats are a tracker's. Otherwise they are rest, or coarse rounding."""
         holds, share = np.count_nonzero(repeated[1:] & ~repeated[:-1]), float(repeated.mean())
         if holds <= _FEW_HOLDS or share < _SMALL_HELD_SHARE:
-            moves = np.count_nonzero(~repeated)
-            return cls(skip_repeats=bool(moves > min(len(frames) / 4, 10 * (holds + 1))))
+            moves = int(np.count_nonzero(~repeated))
+            return cls(skip_repeats=bool(moves > min(len(frames) / 4, 10.0 * (int(holds) + 1))))
         if not _are_copies(frames, repeated):
             return cls()
         if share < _MOST_LOST_SHARE:
