@@ -82,6 +82,7 @@ RULES: dict[str, tuple[str, object]] = {
     "the prior on durations": ("search.SHORTEST_USUAL_DURATION", 2.0),
     "splits by position": ("split_merge.split", only(by_dynamics)),
     "splits by dynamics": ("split_merge.split", only(by_position)),
+    "the start from places": ("split_merge.SplitMerge._start_from_places", lambda _: None),
     "dealing intervals anew": ("split_merge.SplitMerge._dealt_anew", lambda self: self.best),
     "dropping the rarest system": ("split_merge.without_rarest", lambda level: level),
     "more lags": ("search._due_lags", lambda _: 1),

@@ -148,10 +148,10 @@ def test_many_channels_with_many_lags_are_refused():
 
 
 def test_the_search_says_when_it_reaches_its_limit():
-    rng = np.random.default_rng(0)
-    frames = 30 * rng.normal(size=(100, 2))[np.r_[:100, rng.permutation(100)].repeat(30)]
+    made = switching_rotations(12_000, 80, 6, random_state=0)
     with pytest.warns(UserWarning, match="reached its limit"):
-        HybridSystem(max_iter=0, lags=1).fit(frames + rng.normal(size=frames.shape) / 10)
+        labels = HybridSystem(max_iter=0).fit_predict(made.sequence)
+    assert matched_accuracy(made.labels, labels) > 0.8
 
 
 def test_the_answer_does_not_hang_on_the_first_frames():

@@ -43,7 +43,9 @@ class SplitMerge:
         bearable = len(level.labels) // (_ROWS_A_COLUMN * level.statistics.shape[1])
         if self.excess > 1 and bearable > 2 * level.count:
             weight, objective.weight = objective.weight, 1.0
-            places = into_places(objective, level, min(bearable, 2 * MOST_FOUND))
+            places = into_places(
+                objective, level, 2 * MOST_FOUND if bearable > MOST_FOUND else bearable
+            )
             objective.learn_prior(places)
             finer = objective.refined(places, _ITERATIONS)
             excess = overdispersion(objective, finer)
@@ -74,8 +76,7 @@ class SplitMerge:
             self._descend(self._doubled(finest, _FIRST_SPLITS[-1]), finest.count - 1)
             if max(self.levels) == finest.count:
                 break
-        places = into_places(objective, self.best, min(2 * self.best.count + 2, self._finest))
-        self._improve(objective.refined(places, _ITERATIONS), self.best.count)
+        self._start_from_places()
         level = min(self.best, self.winner, key=lambda level: level.count)
         self._improve(self._doubled(level, [by_position]), level.count)
         self._improve(self._doubled(self.best, [by_dynamics]), self.best.count)
@@ -104,6 +105,21 @@ class SplitMerge:
         level = self._doubled(level, proposals)
         excesses.append(overdispersion(self.objective, level))
         return level
+
+    def _start_from_places(self) -> None:
+        """With a prior of its own, which stays if it scores higher: a prior favours its teacher."""
+        objective, count = self.objective, self.best.count
+        prior, score = objective.prior, self.scores[count]
+        places = into_places(objective, self.best, min(2 * count + 2, self._finest))
+        objective.learn_prior(places)
+        self._rescore()
+        self._improve(objective.refined(places, _ITERATIONS), count)
+        if self.scores[self.best.count] < score:
+            objective.prior = prior
+            self._rescore()
+
+    def _rescore(self) -> None:
+        self.scores = {count: self.objective.score(level) for count, level in self.levels.items()}
 
     def _dealt_anew(self) -> Level:
         objective, count = self.objective, self.best.count
