@@ -142,6 +142,11 @@ def test_sequences_are_independent_of_one_another(made, model):
         np.testing.assert_allclose(joint, model.predict_proba(part), atol=1e-12)
 
 
+def test_labels_and_posteriors_at_once_equal_each_alone(made, model):
+    apart = model.predict(made.sequence), model.predict_proba(made.sequence)
+    np.testing.assert_equal(model._decode(made.sequence), apart)
+
+
 def test_given_labels_keep_their_meaning_and_may_be_partial(made):
     known = np.where(np.arange(1500) < 600, 2 - made.labels, -1)
     labels = HybridSystem(init=known).fit_predict(made.sequence)

@@ -393,6 +393,10 @@ class HybridSystem(Model):
         given = self._read(sequences)
         return given.like_input([own for group in self._in_jobs(job, given) for own in group])
 
+    def _decode(self, sequences: Any) -> Any:
+        """`predict` and `predict_proba` at once."""
+        return self._per_frame(decoding.labels_and_posteriors, sequences)
+
     def _state(self) -> dict[str, Any]:
         return (
             self.model_.state()

@@ -10,7 +10,7 @@ from statecut.core.threads import serial_blas
 from statecut.dynamics.search.filling import fillable, filled
 from statecut.dynamics.search.objective import SHORTEST_USUAL_DURATION, Level, Objective, ridged
 from statecut.dynamics.search.sample import SLIGHT_LOSS, Sample
-from statecut.dynamics.search.split_merge import MOST_FOUND, SplitMerge
+from statecut.dynamics.search.split_merge import CLEAR_EXCESS, MOST_FOUND, SplitMerge
 from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.observed import statistics_by_label
 from statecut.dynamics.switching.offsets import Offsets, offsets_by_label
@@ -24,7 +24,6 @@ _FRAMES = 12_000  # in the sample, for each MOST_FOUND systems
 _LEAST_FRAMES_A_SYSTEM = 8
 _MOST_LAGGED_CHANNELS = 8
 _LAGS = 1, 2, 4
-_MOST_TRUSTED_EXCESS = 1.5
 
 
 class Clustering(NamedTuple):
@@ -133,7 +132,7 @@ def _due_lags(search: SplitMerge) -> int:
     objective, seed = search.objective, search.seed
     recording, size = objective.sample.recording, objective.channels
     labels = np.where(_after(seed.outliers, _LAGS[-1]), -1, seed.labels)
-    is_plain = search.excess < _MOST_TRUSTED_EXCESS and size <= _MOST_LAGGED_CHANNELS
+    is_plain = search.excess < CLEAR_EXCESS and size <= _MOST_LAGGED_CHANNELS
     if not is_plain or np.mean((labels >= 0) & (recording.ages >= _LAGS[-1])) < 0.5:
         return 1
     statistics = statistics_by_label(recording, labels, seed.count, _LAGS[-1])

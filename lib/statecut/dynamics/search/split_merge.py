@@ -16,6 +16,7 @@ from statecut.dynamics.search.splitting import (
 from statecut.dynamics.search.tempering import due_weight, overdispersion
 
 MOST_FOUND = 64
+CLEAR_EXCESS = 1.5  # an overdispersion that is more than slight
 
 _ITERATIONS = 4
 # After these the weight and the prior are settled. In many channels, by_dynamics fits noise and so
@@ -41,7 +42,7 @@ class SplitMerge:
         objective.weight = due_weight(excesses[1], self.excess)
         # Dozens of regimes look overdispersed until there are about as many systems.
         bearable = len(level.labels) // (_ROWS_A_COLUMN * level.statistics.shape[1])
-        if self.excess > 1 and bearable > 2 * level.count:
+        if self.excess > CLEAR_EXCESS and bearable > 2 * level.count:
             weight, objective.weight = objective.weight, 1.0
             places = into_places(
                 objective, level, 2 * MOST_FOUND if bearable > MOST_FOUND else bearable

@@ -96,8 +96,8 @@ class Channels:
             "Left out, as constant or linear in the other channels": others & (unexplained == 0),
             "Too many for the frames, so taken as the others plus noise": unexplained > 0,
             "Taken as angles that wrap": found.turn > 0,
-            f"{np.sum(found.fills):,.0f} fill values were taken as missing, in": found.fills > 0,
-            f"{np.sum(found.spikes):,.0f} spikes were left out of training, in": found.spikes > 0,
+            f"Taken as missing, as fill values ({np.sum(found.fills):,.0f}), in": found.fills > 0,
+            f"Left out of training, as spikes ({np.sum(found.spikes):,.0f}), in": found.spikes > 0,
         }
         notes = [_note(what, which, given.names) for what, which in findings.items() if any(which)]
         if unseen.any():
@@ -213,7 +213,7 @@ def _note(what: str, which: np.ndarray, names: list[str] | None) -> str:
 def _rate_notes(rate: Rate, repeated: np.ndarray) -> list[str]:
     notes = []
     if rate.skip_repeats and repeated.any():
-        notes.append(f"{repeated.sum():,} frames that repeat the last were taken as missing.")
+        notes.append(f"Taken as missing: frames that repeat the last ({repeated.sum():,}).")
     if rate.period > 1:
         notes.append(
             f"{repeated.mean():.0%} of the frames are copies that fill up the frame rate. They "

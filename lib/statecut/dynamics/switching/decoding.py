@@ -18,6 +18,14 @@ def posteriors(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndar
     return recording.split(fitted.automaton.infer(emissions, recording.bounds)[1])
 
 
+def labels_and_posteriors(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list:
+    """A pair for each sequence, from one computation of the densities."""
+    recording = fitted.standardise(arrays)
+    given = fitted.bind(recording).log_densities()[0], recording.bounds
+    both = fitted.automaton.best_path(*given), fitted.automaton.infer(*given)[1]
+    return list(zip(*map(recording.split, both), strict=True))
+
+
 def smoothed(fitted: SwitchingModel, arrays: list[np.ndarray]) -> list[np.ndarray]:
     recording = fitted.standardise(arrays)
     signal = fitted.family.signal(fitted.bind(recording).states)
