@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.cbook import get_sample_data
 
-from statecut import HybridSystem, LatticeHMM
+from statecut import BehaviourModel, LatticeHMM
 from statecut.datasets.orl import orl_faces
-from statecut.datasets.simulated_motion import switching_rotations
 from statecut.plots.lattices import plot_alignment
 from statecut.plots.segmentation import plot_segmentation
 from statecut.plots.style import use_style
@@ -15,11 +16,10 @@ use_style()
 figure = plt.figure(figsize=(9, 2.7), dpi=140, layout="none")
 left, right = figure.add_axes((0.01, 0.02, 0.74, 0.86)), figure.add_axes((0.77, 0.02, 0.22, 0.86))
 
-signal = switching_rotations(radius=(0.95, 0.99), angle=(0.1, 0.7), duration=45, random_state=1)
-labels = HybridSystem().fit_predict(signal.sequence)
-plot_segmentation(signal.sequence, labels, window=(0, 450), stacked=True, ax=left)
+voltage = np.fromfile(get_sample_data("membrane.dat", asfileobj=False), np.float32)
+plot_segmentation(voltage, BehaviourModel().fit_predict(voltage), ax=left)
 left.get_legend().remove()
-left.set_title("A simulated signal, cut into linear systems with no settings given")
+left.set_title("A recorded membrane potential, cut into behaviours with no settings given")
 left.set_axis_off()
 
 photographs = orl_faces()[4]
