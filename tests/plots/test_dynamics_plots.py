@@ -50,6 +50,17 @@ def test_an_event_after_a_break_is_drawn_at_the_files_own_time(ax, name, unit):
         assert_allclose(pixels[-row, column], system_colour(label), atol=0.01)
 
 
+def test_a_line_parts_trials_that_are_drawn_end_to_end(ax):
+    signal = pd.DataFrame({"x": np.zeros(200)}, pd.Index(np.r_[0:100, 0:100], name="frame"))
+    signal.attrs["breaks"] = [0]
+    plot_segmentation(signal, np.zeros(200, int), ax=ax)
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())
+    (join, row), (inside, _) = ax.get_xaxis_transform().transform([(99.5, 0.8), (50, 0.8)])
+    assert (pixels[-int(row), int(join)] != pixels[-int(row), int(inside)]).any()
+    assert ax.get_xlabel() == "row"
+
+
 def test_a_quiet_behaviour_is_shown_on_its_own_channel_and_scale_within_its_own_file():
     wave, labels = np.sin(np.arange(100.0)), [np.repeat([0, 1], 50), np.repeat([1, 0], 50)]
     files = [

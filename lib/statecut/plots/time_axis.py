@@ -52,7 +52,7 @@ class TimeAxis:
                 facecolor="white",
                 edgecolor=MUTED,
                 hatch="////",
-                linewidth=0,
+                linewidth=1,  # between trials that are drawn end to end, only this shows
                 zorder=3,
             )
             ticks = self._ticks()
@@ -60,7 +60,8 @@ class TimeAxis:
         else:
             ax.xaxis.set_major_locator(self._locator("auto"))
             ax.ticklabel_format(axis="x", style="plain", useOffset=False)
-        label = self.clock.label + ", with breaks hatched" * bool(len(self.clock.breaks))
+        has_gaps = bool((np.diff(self.edges)[1::2] > self.clock.step / 2).any())
+        label = self.clock.label + ", with breaks hatched" * has_gaps
         ax.set(xlim=self.edges[[0, -1]], xlabel=label)
 
     def _ticks(self) -> list[float]:
