@@ -57,8 +57,8 @@ class HybridSystem(Model):
         How many systems (discrete states). "auto" takes the count with most evidence.
     init : "clustering", "random", or a label for each frame (negative or NaN where unknown).
     lags : int or "auto"
-        How many earlier frames predict each frame. "auto" is 1; or 2 or 4 where one frame hides a
-        velocity, or the frames carry much measurement noise.
+        How many earlier frames predict each frame. "auto" is 1; or 2 where one frame hides a
+        velocity; or 4 where the frames carry much measurement noise.
     durations : "geometric", or "explicit" to learn their distribution (a semi-Markov model).
     latent : bool or int
         False for H = I and R = 0. True for a hidden state that the channels measure with noise, or

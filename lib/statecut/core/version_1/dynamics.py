@@ -66,6 +66,7 @@ def _evidence_levels(old: Old) -> dict[str, Any]:
         "frame_weight": found.weight,
         "lags": found.lags,
         "least_degrees": _LEAST_DEGREES,
+        "errors_cover_all": False,
         "outlier_share": _OUTLIER_SHARE,
     }
 

@@ -38,6 +38,7 @@ class EvidenceLevels:
     lengths: np.ndarray
     least_degrees: float = LEAST_DEGREES
     outlier_share: float = OUTLIER_SHARE
+    errors_cover_all: bool = False  # or only the frames that were clustered
 
     @classmethod
     def cluster(cls, given: Sequences, timescale: float | None) -> Self:
@@ -45,7 +46,8 @@ class EvidenceLevels:
         channels, frames = Channels.measure(given)
         recording = Recording(frames, given.lengths)
         found = cluster_by_evidence(recording, channels, timescale, finest=MOST_FOUND)
-        return cls(found, channels, np.concatenate(given.arrays), given.lengths)
+        frames, is_short = np.concatenate(given.arrays), 2 * len(found.frames) > len(frames)
+        return cls(found, channels, frames, given.lengths, errors_cover_all=is_short)
 
     def state(self) -> dict[str, Any]:
         found = self.found
@@ -60,6 +62,7 @@ class EvidenceLevels:
             "offsets": found.offsets and found.offsets.state(),
             "least_degrees": self.least_degrees,
             "outlier_share": self.outlier_share,
+            "errors_cover_all": self.errors_cover_all,
         }
 
     @classmethod
@@ -76,7 +79,8 @@ class EvidenceLevels:
         channels = Channels.restored(saved.part("channels"))
         found = Clustering(clustered, labels, scores, fits, weight, lags, Offsets.restored(saved))
         share = saved.number("outlier_share", np.finfo(float).tiny, 1)
-        return cls(found, channels, frames, lengths, saved.number("least_degrees", 0), share)
+        degrees, covers = saved.number("least_degrees", 0), saved.value("errors_cover_all", bool)
+        return cls(found, channels, frames, lengths, degrees, share, covers)
 
     @property
     def scores(self) -> dict[int, float]:
@@ -126,7 +130,7 @@ class EvidenceLevels:
     def errors(self) -> dict[int, float]:
         """Err(N), over all the frames or, of a long recording, those that were clustered."""
         own = np.unique(self.found.frames - np.arange(self.found.lags + 1)[:, None])
-        if 2 * len(own) > len(self.frames):
+        if self.errors_cover_all:
             own = np.arange(len(self.frames))
         ages = frame_ages(self.lengths)[own]
         starts = np.flatnonzero((ages == 0) | (np.diff(own, prepend=-2) > 1))

@@ -148,7 +148,9 @@ def _due_lags(search: SplitMerge) -> int:
 
     one, two, four = map(cost, _LAGS)
     halving = np.log(2) * size * rows.sum()  # of the noise: one frame then hid a velocity
-    return 2 if one - two > halving > two - four else _LAGS[np.argmin([one, two, four])]
+    if one - two > halving > two - four:
+        return 2
+    return 1 if one <= min(two, four) else _LAGS[-1]
 
 
 def _with_offsets(search: SplitMerge) -> SplitMerge | None:
