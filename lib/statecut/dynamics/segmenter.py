@@ -265,7 +265,7 @@ def load_segmenter(path: str | PathLike[str]) -> RecordingSegmenter:
 
 def _labelled(model: Any, parts: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's label, and that label's probability."""
-    labels, chances = map(np.concatenate, (model.predict(parts), model.predict_proba(parts)))
+    labels, chances = map(np.concatenate, zip(*model._decode(parts), strict=True))
     columns = pd.Index(getattr(model, "classes_", range(chances.shape[1]))).get_indexer(labels)
     return labels, chances[np.arange(len(labels)), columns]
 

@@ -217,14 +217,15 @@ def _label(
 
     def named(table: pd.DataFrame) -> pd.DataFrame:
         files = pd.Categorical.from_codes(np.zeros(len(table), np.int8), [file])
-        return table.assign(file=files)[["file", *table]]
+        table.insert(0, "file", files)
+        return table
 
     when = "frame" if signal.index.name == "frame" else "time"
 
     def spans(runs: pd.DataFrame, **labels: Any) -> pd.DataFrame:
         ends = {
-            f"first_{when}": signal.index[runs.start],
-            f"last_{when}": signal.index[runs.end - 1],
+            f"first_{when}": signal.index.take(runs.start),
+            f"last_{when}": signal.index.take(runs.end - 1),
         }
         return named(runs[["start", "end"]].assign(**labels, **ends))
 
@@ -233,7 +234,7 @@ def _label(
     if two_levels:
         frames["behaviour"] = pd.Categorical.from_codes(codes, classes)
         frames["behaviour_probability"] = found.probability.round(4)
-        tables["bouts"] = spans(bouts, behaviour=classes[bouts.behaviour])
+        tables["bouts"] = spans(bouts, behaviour=classes.take(bouts.behaviour))
         tables["bouts"]["tracked_frames"] = bouts.tracked
     frames["system"] = systems
     frames["probability"] = found["system_probability" if two_levels else "probability"].round(4)
