@@ -19,7 +19,7 @@ def with_break(tracks):
     return broken
 
 
-@pytest.mark.parametrize("model", [BehaviourModel(8), HybridSystem(8)])
+@pytest.mark.parametrize("model", [BehaviourModel(8), HybridSystem()])
 def test_behaviours_are_split_by_neither_size_nor_place(model):
     found = np.concatenate(RecordingSegmenter(model).fit_predict(TRACKS))
     assert homogeneity_score(TRUTH, found) > 0.7
