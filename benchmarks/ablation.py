@@ -83,7 +83,6 @@ RULES: dict[str, tuple[str, object]] = {
     "splits by position": ("split_merge.split", only(by_dynamics)),
     "splits by dynamics": ("split_merge.split", only(by_position)),
     "the start from places": ("split_merge.SplitMerge._start_from_places", lambda _: None),
-    "dealing intervals anew": ("split_merge.SplitMerge._dealt_anew", lambda self: self.best),
     "dropping the rarest system": ("split_merge.without_rarest", lambda level: level),
     "more lags": ("search._due_lags", lambda _: 1),
     "the longer past": ("search._scores_with_longer_past", lambda search: search.scores),

@@ -16,7 +16,7 @@ from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.scoring import matched_accuracy
 from statecut.dynamics.switching.recording import interpolated
 
-SEEDS = range(9000, 9005)  # no setting was chosen on these
+SEEDS = range(9000, 9005)  # of these, only the noisy sensors informed a setting
 
 Case = tuple[np.ndarray, np.ndarray]
 

@@ -27,14 +27,6 @@ def descend(objective: Objective, level: Level, fewest: int, wanted: int) -> Ite
         yield level
 
 
-def merged(objective: Objective, level: Level, count: int) -> Level:
-    """Down to `count` systems, with no EM on the way."""
-    gains = _Gains(objective, level)
-    while level.count > count:
-        level = gains.merged(level)
-    return level
-
-
 def without_rarest(level: Level) -> Level:
     """A few glitches may have taken a system, and fit no other. EM must follow."""
     rarest = [np.bincount(level.labels).argmin()] if level.count > 1 else []

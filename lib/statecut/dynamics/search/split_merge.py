@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from statecut.dynamics.search.merging import descend, merged, without_rarest
+from statecut.dynamics.search.merging import descend, without_rarest
 from statecut.dynamics.search.objective import Level, Objective
 from statecut.dynamics.search.splitting import (
     Proposal,
     by_dynamics,
     by_position,
     halved,
-    into_intervals,
     into_places,
     split,
 )
@@ -81,7 +80,6 @@ class SplitMerge:
         level = min(self.best, self.winner, key=lambda level: level.count)
         self._improve(self._doubled(level, [by_position]), level.count)
         self._improve(self._doubled(self.best, [by_dynamics]), self.best.count)
-        self._improve(self._dealt_anew(), self.best.count)
         if finer := self.levels.get(self.best.count + bool(self.wanted)):
             self._offer(objective.refined(without_rarest(finer), _ITERATIONS))
 
@@ -121,12 +119,6 @@ class SplitMerge:
 
     def _rescore(self) -> None:
         self.scores = {count: self.objective.score(level) for count, level in self.levels.items()}
-
-    def _dealt_anew(self) -> Level:
-        objective, count = self.objective, self.best.count
-        finer = self.levels[max(own for own in self.levels if own <= 2 * count)]
-        level = merged(objective, into_intervals(objective, finer, MOST_FOUND), count + 2)
-        return objective.refined(level, _ITERATIONS)
 
     def _improve(self, finer: Level, count: int) -> None:
         self._descend(finer, count - 1)

@@ -85,22 +85,6 @@ def into_places(objective: Objective, level: Level, count: int) -> Level:
     return replace(level, statistics=objective.rounded(statistics))
 
 
-def into_intervals(objective: Objective, level: Level, most: int) -> Level:
-    """With a system for each of the longest intervals, so that merging can deal them out anew.
-
-    A system has fitted its own rows' noise, and EM alone would never take them from it.
-    """
-    frames, rows = objective.rows(level)
-    is_first = (np.diff(level.labels, prepend=-1) != 0) | (objective.sample.recording.ages == 0)
-    intervals = is_first.cumsum() - 1
-    longest = np.argsort(-np.bincount(intervals), kind="stable")[:most]
-    labels = np.where(np.isin(intervals, longest), level.count + intervals, level.labels)
-    labels = np.unique(labels, return_inverse=True)[1]
-    inliers = ~level.outliers[frames]
-    statistics = labelled_statistics(rows[inliers], labels[frames[inliers]], labels.max() + 1)
-    return replace(level, statistics=objective.rounded(statistics), labels=labels)
-
-
 def halved(level: Level) -> Level:
     """With one more system, for a count that the data does not support but that was asked for."""
     largest = int(np.bincount(level.labels).argmax())
