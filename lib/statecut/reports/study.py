@@ -204,7 +204,8 @@ def _read(
     recording = read_labelled(path, labels, **options)
     # A model's channel is signal, even in a file where it looks like a counter or a label.
     if any(recording.left_out.get(channel, "empty") != "empty" for channel in insisted):
-        recording = read_labelled(path, labels, **options | {"columns": insisted})
+        options = options | {"columns": insisted}
+        recording = read_labelled(path, labels, **options)
     return recording if channels is None else with_channels(recording, channels, name)
 
 
