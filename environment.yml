@@ -39,11 +39,13 @@ dependencies:
   - hmmlearn>=0.3.3
   - hypothesis>=6.100
   - openpyxl>=3.1
+  - polars>=1.0
   - psutil>=5.9
   - pyarrow>=16
   - pytest>=8.0
   - pytest-xdist>=3.6
   - statsmodels>=0.14.6
+  - xarray>=2025.1
   - pip
   - pip:
       - math-core>=0.9

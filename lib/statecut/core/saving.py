@@ -12,6 +12,7 @@ from statecut.core.archive import FORMAT_VERSION, MODEL_HOMES, read_description,
 from statecut.core.encoding import Decoder, Saved
 from statecut.core.model import Model
 from statecut.core.record import Record
+from statecut.core.threads import serial_blas
 from statecut.core.version_1 import converted
 from statecut.core.version_1.objects import ObjectDecoder, Old
 
@@ -83,7 +84,8 @@ def _built(value: Any) -> Any:
         kind = getattr(import_module(MODEL_HOMES[value.kind]), value.kind)
         model = kind(**_built(value.settings))
         if value.state:
-            model._restore(Record(_built(value.state), f"its {value.kind}'s "))
+            with serial_blas:  # as in a fit, so that what a model derives is the same to the bit
+                model._restore(Record(_built(value.state), f"its {value.kind}'s "))
         return model
     if isinstance(value, dict):
         return {key: _built(item) for key, item in value.items()}

@@ -55,7 +55,7 @@ class DynamicsClustering(Model):
     linkage_ : ndarray of shape (systems - 1, 4)
         The merges from the finest level on, in SciPy's format.
     evidence_ : dict of int to float
-        With "evidence", each count's log evidence, less charges for needless systems.
+        With "evidence", a bound on each count's tempered log marginal likelihood.
 
     See Also
     --------
