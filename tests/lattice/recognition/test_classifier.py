@@ -51,14 +51,14 @@ def test_half_the_classical_error_and_calibrated(n_train):
     assert calibration_error(probabilities, split[3]) < 0.05
 
 
-@pytest.mark.parametrize(("people", "equal_error"), [(3, 0.1), (30, 0.03)])
-def test_strangers_are_turned_away(people, equal_error):
+@pytest.mark.parametrize(("people", "equal_error", "named"), [(3, 0.1, 0.85), (30, 0.03, 0.9)])
+def test_strangers_are_turned_away(people, equal_error, named):
     (split,) = split_shots(VIEWS[:people], 5)
     strangers = np.concatenate(VIEWS[30:])
     classifier = LatticeClassifier().fit(*split[:2])
     genuine = classifier.class_scores(split[2])[np.arange(len(split[3])), split[3]]
     assert equal_error_rate(genuine, classifier.class_scores(strangers)) < equal_error
-    assert np.mean(classifier.identify(split[2]) == split[3]) > 0.85
+    assert np.mean(classifier.identify(split[2]) == split[3]) > named
     assert np.mean([name is None for name in classifier.identify(strangers)]) > 0.9
     assert None not in classifier.identify(strangers, threshold=-1)
 

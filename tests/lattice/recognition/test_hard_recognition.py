@@ -11,8 +11,12 @@ from scipy import ndimage
 from statecut import LatticeClassifier, PixelGaussian, load
 from statecut.datasets.clutter import box_overlap, paste_on_clutter
 from statecut.datasets.digits import stretched_digits
+from statecut.datasets.moved import moved
 from statecut.datasets.orl import orl_faces
+from statecut.lattice.canvas import to_canvases
 from statecut.lattice.evaluation import calibration_error
+from statecut.lattice.recognition.pose import posed
+from statecut.lattice.recognition.shifts import best_matches, fine_ridges
 from statecut.lattice.recognition.strangers import Strangers
 
 FACES = orl_faces()
@@ -43,6 +47,30 @@ def test_cast_shadows_that_training_never_showed():
         for relight in (True, False)
     ]
     assert rates[0] == 1 > rates[1]
+
+
+def test_shadows_and_displacement_together():
+    rng = np.random.default_rng(1)
+
+    def displaced(images):
+        return np.array(
+            [moved(own, *rng.normal(0, 4, 2), rng.uniform(0.93, 1.07)) for own in images]
+        )
+
+    blots = ndimage.gaussian_filter(rng.normal(size=(12, 112, 92)), (0, 14, 14)) > 0
+    shaded = FACES[:12, 0] * (0.03 + ndimage.gaussian_filter(1.0 * blots, (0, 1.5, 1.5)))
+    images, labels = flat(FACES[:12, [0, 0, 0]])
+    classifier = LatticeClassifier(perturb=False).fit(displaced(images), labels)
+    assert classifier.identify(displaced(shaded)).tolist() == list(range(12))
+
+
+def test_the_search_undoes_a_shift_and_a_change_of_size():
+    canvases = to_canvases(FACES[:40, 0, ..., None])
+    away = posed(canvases, np.tile([0, 0, 0, 0.15, -0.1, -0.09, -0.09], (40, 1)))
+    peaks, amounts = best_matches(away, fine_ridges(canvases))
+    assert peaks.argmax(axis=1).tolist() == list(range(40))
+    back = np.array([0, 0, 0, -0.15, 0.1, 0.09, 0.09]) / 0.91
+    assert np.abs(amounts[range(40), range(40)] - back).max() < 0.03
 
 
 def test_drawings_are_warped_and_not_mirrored():

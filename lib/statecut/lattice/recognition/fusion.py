@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statecut.lattice.recognition.matching import RigidMatcher, WarpMatcher, fine_ridges
+from statecut.lattice.recognition.matching import RigidMatcher, WarpMatcher
 from statecut.lattice.recognition.metric import Metric, Templates
+from statecut.lattice.recognition.shifts import best_matches, fine_ridges
 
 _USUAL_CLASSES, _MANY_CLASSES = 25, 50
 _DECISIVE = (4.5, 6.5)  # the lattice's best score: from where a second opinion fades, to none
+_CHANCE_GROWTH = 1 / 8  # the best of fewer wrong classes is lower, by this power of their number
 _RIGID_CHANCE = 6.0  # images that are out of register alike match by chance, up to about here
 
 
@@ -50,9 +52,10 @@ class Cohort(NamedTuple):
         return (scores - mean) / np.sqrt(squares / (count - 2 + weight) + 1e-12)
 
 
-_LATTICE, _RIGID, _WARP = (
+_LATTICE, _RIGID, _SHIFTED, _WARP = (
     Cohort(0.052, 1 / 3, 120),
     Cohort(0.037, 1 / 6, 16),
+    Cohort(0.03, 0, 4),
     Cohort(0.12, 1 / 3, 16),
 )
 
@@ -86,13 +89,11 @@ class Scorer(NamedTuple):
         few = len(self.templates.rows) <= _MANY_CLASSES
         cosines = self.metric.cosines(described, self.templates, lengths=few)
         lattice = _LATTICE.standardised(self.templates.without(cosines, absent))
-        rigid, warp, unusual = (
-            np.zeros_like(lattice),
-            np.zeros_like(lattice),
-            np.zeros(len(lattice)),
-        )
+        rigid, shifted, warp = np.zeros((3, *lattice.shape))
+        unusual = np.zeros(len(lattice))
         most = Weights(*np.max(mixtures, axis=0))
-        unsure = np.interp(np.nanmax(lattice, axis=1), _DECISIVE, (1, 0))
+        chance = min(1, len(self.templates.rows) / _USUAL_CLASSES) ** _CHANCE_GROWTH
+        unsure = np.interp(np.nanmax(lattice, axis=1) / chance, _DECISIVE, (1, 0))
 
         if self.rigid is not None:
             unusual = unsure * self.rigid.unusual_light(canvases)
@@ -102,12 +103,16 @@ class Scorer(NamedTuple):
                     found, absent if absent is None else absent[rows]
                 )
                 rigid[rows] = _RIGID.standardised(found)
+            if (rows := unusual > 0).any():
+                found = best_matches(canvases[rows], self.rigid.means)[0]
+                found = np.where(np.isnan(lattice[rows]), np.nan, found)
+                shifted[rows] = _SHIFTED.standardised(found)
         if self.warp is not None and (rows := (unusual > 0) | (most.warp > 0)).any():
             warp[rows] = self.warp.scores(canvases[rows], lattice[rows], _WARP.standardised)
 
         beyond_chance = 2 * (rigid - _RIGID_CHANCE).clip(0) * unsure[:, None]
         # A rigid score's square is its log-likelihood ratio, so a mere guess counts for little.
-        in_shadow = unusual[:, None] * (0.6 * rigid.clip(0) ** 2 + warp - lattice / 2)
+        in_shadow = unusual[:, None] * (0.6 * shifted.clip(0) ** 2 + (warp - lattice) / 2)
         usual_size = np.hypot(1, 2 * unusual[:, None])
         photographic = (lattice + beyond_chance + in_shadow) / usual_size
         totals = np.tensordot(mixtures, [photographic, rigid, warp], 1)

@@ -24,12 +24,8 @@ _SHORTLIST = 20  # exemplars that a probe is warped onto
 _COHORT, _COHORT_PAIRS = (6, 20), 2000  # other classes' exemplars tell how easily one is matched
 _SOFTNESS = 8  # the power mean over rolls and exemplars: nearly their least cost
 _UNUSUAL_LIGHT = (1.5, 2.5)  # times the training images' spread of shading: not at all, and fully
-
-
-def fine_ridges(canvases: np.ndarray) -> np.ndarray:
-    """(images, length): creases and pores, which look much the same in a shadow."""
-    ridges = edges_and_ridges(without_light(canvases[:, 0]))[..., N_EDGES:]
-    return ridges.reshape(len(canvases), -1)
+_SHADING_SPREAD = (0.18, 0.4)  # nepers: harsher light is unusual even if training has seen it
+_HARSH_TRAINING = (0.55, 0.65)  # nepers of that spread
 
 
 def shading(canvases: np.ndarray) -> np.ndarray:
@@ -52,15 +48,21 @@ class RigidMatcher(NamedTuple):
         centre = means.mean(axis=0)
         return cls(means, centre, Templates.of(means - centre), usual_shading, spread)
 
+    @property
+    def harshness(self) -> float:
+        """From 0 to 1: how far the training images themselves lie in shadows."""
+        return float(np.interp(self.shading_spread, _HARSH_TRAINING, (0, 1)))
+
     def scores(self, ridges: np.ndarray) -> np.ndarray:
         vectors = ridges - self.centre
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
         return vectors @ self.templates.rows.T / lengths
 
     def unusual_light(self, canvases: np.ndarray) -> np.ndarray:
-        """From 0, for an image that is lit as the training images are, to 1."""
+        """From 0, for an image that is lit as mildly lit training images are, to 1."""
         distances = np.sqrt(np.square(shading(canvases) - self.usual_shading).mean(axis=1))
-        return np.interp(distances / self.shading_spread, _UNUSUAL_LIGHT, (0, 1))
+        spreads = distances / np.clip(self.shading_spread, *_SHADING_SPREAD)
+        return np.interp(spreads, _UNUSUAL_LIGHT, (self.harshness, 1))
 
 
 def warp_maps(canvases: np.ndarray, relight: bool) -> np.ndarray:

@@ -14,15 +14,17 @@ from statecut.lattice.model.alignment import Alignment
 from statecut.lattice.model.background import Background
 from statecut.lattice.recognition.description import Describer
 from statecut.lattice.recognition.fusion import PHOTOGRAPHS, Scorer
-from statecut.lattice.recognition.matching import RigidMatcher, fine_ridges, warp_maps
+from statecut.lattice.recognition.matching import RigidMatcher, warp_maps
 from statecut.lattice.recognition.metric import Metric
 from statecut.lattice.recognition.pose import Straightener
+from statecut.lattice.recognition.shifts import registered_mean
 from statecut.lattice.recognition.strangers import Strangers
 
 Group = list[np.ndarray]  # the images of one class
 
 USUAL_SHARPNESS = 1.8
 _EXEMPLARS = 300  # for the local warp, in all; but every class has one
+_REGISTERED = 32  # images of a class in its mean ridges
 
 
 class Recogniser(NamedTuple):
@@ -77,8 +79,7 @@ class Recogniser(NamedTuple):
 
 def mean_ridges(describer: Describer, groups: list[Group]) -> np.ndarray:
     def mean(images: Group) -> np.ndarray:
-        sums = [fine_ridges(describer.canvases(own)).sum(axis=0) for own in in_batches(images)]
-        return np.sum(sums, axis=0) / len(images)
+        return registered_mean(describer.canvases(_some(images, _REGISTERED)))
 
     return np.array(map_threads(mean, groups))
 
@@ -88,9 +89,13 @@ def exemplars(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The maps of some images of each group, and the group of each, for a `WarpMatcher`."""
     quota = max(1, _EXEMPLARS // n_classes)
-    chosen = [own[:: -(-len(own) // quota)] for own in groups]
+    chosen = [_some(own, quota) for own in groups]
     maps = map_threads(
         lambda batch: warp_maps(describer.canvases(batch), relight),
         in_batches([image for own in chosen for image in own]),
     )
     return np.concatenate(maps), np.arange(len(groups)).repeat([len(own) for own in chosen])
+
+
+def _some(images: Group, most: int) -> Group:
+    return images[:: -(-len(images) // most)]

@@ -153,7 +153,7 @@ def _scorer(saved: Record, means: np.ndarray) -> Scorer:
         rigid = matching.RigidMatcher.of(
             part.array("means", ("classes", (SIDE // 2) ** 2 * N_EDGES), np.float32),
             part.array("shading", (matching.PATCHES**2,), np.float32),
-            part.number("spread", least=1e-9),
+            part.number("spread", least=0),
         )
     if "exemplars" in saved:
         part, cells = saved.part("exemplars"), matching.CELLS

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 _PRIOR_CLASSES = 40
-_SCALE, _SCALE_OF_DRAWINGS = 0.5, 0.9  # many a character has a near twin
+_SCALE, _SCALE_WITH_TWINS = 0.5, 1.2
 _FARTHEST = 4  # scales above the median: one pair of look-alikes must not shut everybody out
 _UNSEEN = 1.15  # strangers vary a little more than the classes that training has fitted
 _SCALE_OF_DEVIATION = np.sqrt(6) / np.pi
@@ -25,11 +25,15 @@ class Strangers(NamedTuple):
     examples: np.ndarray = np.zeros(0)
 
     @classmethod
-    def usual(cls, n_classes: int, drawings: bool = False) -> "Strangers":
-        """For standardised scores, before any is seen."""
+    def usual(cls, n_classes: int, twins: float = 0.0) -> "Strangers":
+        """For standardised scores, before any is seen.
+
+        `twins`, from 0 to 1, is how far to expect near twins, which a few classes seldom show among
+        themselves: characters that differ by a stroke, or faces under the same cast shadow.
+        """
         return cls(
             1.15 * float(ndtri(1 - 1 / (n_classes + 3))) + 0.2,
-            _SCALE_OF_DRAWINGS if drawings else _SCALE,
+            _SCALE + twins * (_SCALE_WITH_TWINS - _SCALE),
         )
 
     def updated(self, best: np.ndarray, seen: int) -> "Strangers":

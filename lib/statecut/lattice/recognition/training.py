@@ -20,7 +20,6 @@ from statecut.lattice.recognition.locator import Locator, ground_share
 from statecut.lattice.recognition.matching import (
     RigidMatcher,
     WarpMatcher,
-    fine_ridges,
     shading,
     warp_maps,
 )
@@ -33,6 +32,7 @@ from statecut.lattice.recognition.recogniser import (
     exemplars,
     mean_ridges,
 )
+from statecut.lattice.recognition.shifts import registered_mean
 from statecut.lattice.recognition.strangers import Strangers
 
 # What classes share is learnt from a sample, so that fitting grows linearly with the gallery.
@@ -40,7 +40,6 @@ _SCENE_SAMPLE, _BACKGROUND_SAMPLE, _METRIC_SAMPLE, _LEAST_OF_A_CLASS = 64, 128, 
 _STRANGER_SAMPLE = 160
 _COPIES_WANTED = 1000
 _MOST_COPIES = (8, 25)  # of an image: one for each class, within this range
-_SHADING_SPREAD = (0.18, 0.4)  # nepers: harsher light is unusual even if training has seen it
 # Clutter and light spoil a photograph's symmetry, while many characters have some by chance.
 _SYMMETRIC, _SYMMETRIC_ON_PLAIN_GROUND = 0.18, 0.62
 _PLAIN_GROUND = 0.3  # of the pixels of tightly cropped images
@@ -102,7 +101,7 @@ def train(groups: list[Group], steps: Steps, seed: int) -> Recogniser:
     relight = steps.relight and not drawings  # which have no light, only noise to magnify
     if relight:
         shades = shading(canvases)
-        spread = float(np.clip(np.sqrt(shades.var(axis=0, ddof=1).mean()), *_SHADING_SPREAD))
+        spread = float(np.sqrt(shades.var(axis=0, ddof=1).mean()))
         rigid = RigidMatcher.of(mean_ridges(describer, groups), shades.mean(axis=0), spread)
     if steps.warp:
         warp = WarpMatcher.of(*exemplars(describer, groups, len(groups), relight), relight)
@@ -163,7 +162,8 @@ def _tuned(scorer: Scorer, usual: Weights, sample: _Sample, whiten: bool) -> tup
     def with_matchers(part: Scorer, out: np.ndarray) -> Scorer:
         rigid, warp, kept = scorer.rigid, scorer.warp, in_batches(canvases[~out])
         if rigid is not None:
-            means = class_means(np.concatenate(map_threads(fine_ridges, kept)), classes[~out])
+            by_class = [canvases[~out & (classes == c)] for c in range(classes.max() + 1)]
+            means = np.array(map_threads(registered_mean, by_class))
             rigid = RigidMatcher.of(means, rigid.usual_shading, rigid.shading_spread)
         if warp is not None:
             maps = np.concatenate(map_threads(partial(warp_maps, relight=warp.relight), kept))
@@ -200,7 +200,8 @@ def _strangers(
 ) -> Strangers:
     """Each training image is a stranger to the classes that are not its own."""
     n_classes = len(scorer.templates.rows)
-    usual = Strangers.usual(n_classes, scorer.weights == DRAWINGS)
+    harshness = scorer.rigid.harshness if scorer.rigid else 0.0
+    usual = Strangers.usual(n_classes, 1.0 if scorer.weights == DRAWINGS else harshness)
     if n_classes < 4:
         return usual
 
