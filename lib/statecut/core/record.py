@@ -91,7 +91,9 @@ class Record:
     def by_count(self, name: str) -> dict[int, float]:
         """A number for each of some counts."""
         items = self.value(name, dict).items()
-        if not all(isinstance(k, Integral) and int(k) > 0 and isinstance(v, Real) for k, v in items):
+        if not all(
+            isinstance(k, Integral) and int(k) > 0 and isinstance(v, Real) for k, v in items
+        ):
             self.refuse(name, "must give a number for each count")
         return {int(count): float(value) for count, value in items}
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import lt
 from typing import Any, Self
 
 import numpy as np
@@ -168,7 +169,7 @@ class Automaton:
                 f"emissions must have shape (frames, {len(self.initial)}), not {emissions.shape}."
             )
         ends = bounds.tolist() if bounds.ndim == 1 and bounds.dtype.kind == "i" else []
-        rises = all(start < end for start, end in pairwise(ends))
+        rises = all(map(lt, ends, ends[1:]))
         if len(ends) < 2 or ends[0] != 0 or ends[-1] != len(emissions) or not rises:
             raise ValueError(f"bounds must be whole numbers that rise from 0 to {len(emissions)}.")
         return emissions, bounds

@@ -1,6 +1,6 @@
 """The emissions of an AR-HMM: the state is measured directly, so H = I and R = 0."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import log
 from operator import iadd
@@ -196,8 +196,11 @@ class ObservedEmissions:
         )
 
     def m_step(self, posteriors: np.ndarray, prior: Prior) -> None:
-        whiteners = systems.fit_systems(self.statistics(posteriors), prior, self.family.whiteners)
-        self.family = replace(self.family, whiteners=whiteners)
+        old = self.family
+        whiteners = systems.fit_systems(self.statistics(posteriors), prior, old.whiteners)
+        self.family = ObservedSystems(  # `replace` would take a twentieth of a small iteration
+            whiteners, old.past_precisions, old.steps, old.outlier_share, old.skips_copies
+        )
 
     def statistics(self, posteriors: np.ndarray) -> np.ndarray:
         """Each system's tempered, expected S, for posteriors from the latest log densities."""

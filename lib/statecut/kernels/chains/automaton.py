@@ -86,6 +86,7 @@ def _log_chain(
 def _counts(
     pairs: np.ndarray, posteriors: np.ndarray, bounds: np.ndarray
 ) -> tuple[np.ndarray, ...]:
+    """(first, stayed, ended). `pairs` loses its diagonal, and so counts the switches."""
     systems = len(pairs)
     first, stayed, ended = np.zeros(systems), np.empty((systems, 1)), np.zeros((systems, 1))
     for k in range(systems):
@@ -94,7 +95,7 @@ def _counts(
             ended[k, 0] += pairs[k, j]
         for n in range(len(bounds) - 1):
             first[k] += posteriors[bounds[n], k]
-    return first, pairs, stayed, ended
+    return first, stayed, ended
 
 
 def infer_geometric(
@@ -112,4 +113,5 @@ def infer_geometric(
     chain, pairs, total = _log_chain(initial, switches, hazards), np.zeros(switches.shape), 0.0
     for start, end in pairwise(bounds.tolist()):
         total += forward_backward(*chain, emissions[start:end], posteriors[start:end], pairs)
-    return total, _counts(pairs, posteriors, bounds)
+    first, stayed, ended = _counts(pairs, posteriors, bounds)
+    return total, (first, pairs, stayed, ended)
