@@ -197,3 +197,12 @@ def test_memory_does_not_grow_with_the_square_of_the_intervals():
     tracemalloc.stop()
     assert peak < 150e6  # a float for each pair of 20,000 intervals would take 3.2 GB
     assert matched_accuracy(made.labels, labels) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_trackers_jumps_do_not_lighten_the_other_frames(seed):
+    frames = switching_rotations(3000, 4, 4, random_state=seed).sequence
+    rng = np.random.default_rng(seed)
+    for start in rng.integers(10, 2980, 12):
+        frames[start : start + rng.integers(3, 12), :2] += rng.normal(0, 15, 2)
+    assert HybridSystem().fit(frames).frame_weight_ > 0.7

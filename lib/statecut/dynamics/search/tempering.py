@@ -28,16 +28,25 @@ def overdispersion(objective: Objective, level: Level) -> float:
     span = round(WINDOW * max(1, 0.25 / objective.weight))  # rows whose gradients are summed
     excess, count = np.full(2, float(_IMAGINED_ROWS)), _IMAGINED_ROWS
     frames, every = objective.rows(level)
+    limit = 4 * channels + 20  # on a squared residual
     for label in range(level.count):
-        rows = every[level.labels[frames] == label]
-        if len(rows) < 2 * width:
+        is_own = level.labels[frames] == label
+        rows, inliers = every[is_own], ~level.outliers[frames[is_own]]
+        if np.count_nonzero(inliers) < 2 * width:
             continue
-        white = rows @ np.linalg.inv(whitening(rows.T @ rows / len(rows))).T
+        if not inliers.all():  # a heavy tail is excess, but a glitch would only hide the others
+            residuals = _whitened(rows, rows[inliers])[:, -channels:]
+            rows = rows[inliers | (np.square(residuals).sum(axis=1) < limit**2)]
+        white = _whitened(rows, rows)
         residuals = white[:, -channels:]
         # Wild residuals are pulled in, or a single one could decide the result.
         squares = np.square(residuals).sum(axis=1, keepdims=True)
-        residuals /= np.sqrt(np.maximum(squares / (4 * channels + 20), 1))
+        residuals /= np.sqrt(np.maximum(squares / limit, 1))
         own = max(min(span, len(rows) // 3), 1)
         excess += gradient_variances(white, channels, own) / (1 - own / len(rows))
         count += len(rows)
     return max(float(np.maximum(excess / count, 1).mean()) / _CHANCE_EXCESS, 1)
+
+
+def _whitened(rows: np.ndarray, by: np.ndarray) -> np.ndarray:
+    return rows @ np.linalg.inv(whitening(by.T @ by / len(by))).T
