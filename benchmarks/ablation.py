@@ -73,6 +73,10 @@ CASES: dict[str, Callable[[int], Case]] = {
         lambda y, _: np.c_[y, v := np.gradient(y, axis=0), np.gradient(v, axis=0)], 2000, 4, 3
     ),
     "40% lost": changed(lost, 3000, 4, 12),
+    "skewed noise": lambda seed: (
+        np.random.default_rng(seed).exponential(size=(3000, 4)),
+        np.zeros(3000),
+    ),
     "jumps": changed(jumping, 3000, 4, 4),
     "offsets": changed(lambda y, r: [*y.reshape(4, -1, 4) + r.normal(0, 0.4, (4, 1, 4))], 3000),
 }
@@ -84,6 +88,7 @@ RULES: dict[str, tuple[str, object]] = {
     "splits by dynamics": ("split_merge.split", only(by_position)),
     "the start from places": ("split_merge.SplitMerge._start_from_places", lambda _: None),
     "dropping the rarest system": ("split_merge.without_rarest", lambda level: level),
+    "mixed noise": ("search._with_mixed_noise", lambda _, scores: scores),
     "more lags": ("search._due_lags", lambda _: 1),
     "the longer past": ("search._scores_with_longer_past", lambda search: search.scores),
     "filling gaps": ("search.fillable", lambda frames: np.zeros(frames.shape, bool)),

@@ -125,7 +125,8 @@ def test_columns_in_another_order(library):
 def test_heavy_tailed_or_skewed_noise_is_one_system(seed):
     rng = np.random.default_rng(seed)
     noises = rng.standard_t(3, (3000, 4)), rng.lognormal(size=(3000, 3)), rng.exponential(size=2000)
-    assert [HybridSystem().fit(noise).n_systems_ for noise in noises] == [1, 1, 1]
+    noises += rng.lognormal(size=(3000, 4)), rng.exponential(size=(3000, 4))
+    assert [HybridSystem().fit(noise).n_systems_ for noise in noises] == [1] * 5
 
 
 def test_a_true_timescale_keeps_the_regimes():
@@ -175,3 +176,8 @@ def test_a_thinned_frame_stands_for_its_neighbours_in_its_own_sequence(lengths, 
     sequences = np.cumsum(ages == 0)
     np.testing.assert_array_equal(sequences[kept[owners]], sequences)
     assert np.abs(kept[owners] - np.arange(len(ages))).max() < stride
+
+
+def test_regimes_of_three_frames_are_not_taken_for_noise():
+    made = switching_rotations(3000, 4, 3, duration=3, random_state=0)
+    assert matched_accuracy(made.labels, HybridSystem().fit_predict(made.sequence)) > 0.95

@@ -8,6 +8,7 @@ of the log-likelihood.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logsumexp
 
 from statecut.dynamics.search.sample import Sample
 from statecut.dynamics.switching import systems
@@ -93,6 +94,14 @@ class Objective:
     def hazard(self, level: Level) -> float:
         """The chance of a switch in a frame, within what the prior on durations allows."""
         return min((level.switches + 1) / len(level.labels), self.weight / self.least_duration)
+
+    def gain_without_memory(self, level: Level) -> float:
+        """How much likelier the frames are if each draws its system afresh, from a mixture."""
+        self._emissions.family, self._emissions.weight = self.family(level.statistics), self.weight
+        densities, sizes = self._emissions.log_densities()[0], self.sizes(level.statistics)
+        chain = Automaton.uniform(level.count, level.switches / len(level.labels))
+        mixture = logsumexp(densities, axis=1, b=sizes / sizes.sum()).sum()
+        return float(mixture - chain.infer(densities, self.sample.recording.bounds)[0])
 
     def log_likelihood(self, level: Level) -> float:
         """Of the level's statistics, tempered, under its most probable systems."""

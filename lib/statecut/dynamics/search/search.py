@@ -74,7 +74,7 @@ def cluster_by_evidence(
         if duration:
             _slow_down(search, duration)
         search.fill(min(max(finest, wanted), bearable))
-        scores = _scores_with_longer_past(search)
+        scores = _with_mixed_noise(search, _scores_with_longer_past(search))
 
     objective, levels = search.objective, dict(sorted(search.levels.items()))
     frames = np.flatnonzero((sample.places >= 0) & (recording.ages >= objective.lags))
@@ -213,6 +213,15 @@ def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
             gain -= objective.prior.log_evidence(statistics(rows, level)).sum()
         gains[count] = search.scores[count] + max(gain, 0)
     return gains
+
+
+def _with_mixed_noise(search: SplitMerge, scores: dict[int, float]) -> dict[int, float]:
+    """Systems that flicker may only be the parts of one system's skewed noise."""
+    objective, winner = search.objective, search.winner
+    flickers = winner.switches > objective.hazard(winner) * len(winner.labels)
+    if flickers and (gain := objective.gain_without_memory(winner)) > 0:
+        return scores | {1: max(scores.values()) + gain}
+    return scores
 
 
 def _after(events: np.ndarray, frames: int) -> np.ndarray:
