@@ -64,6 +64,27 @@ def test_shadows_and_displacement_together():
     assert classifier.identify(displaced(shaded)).tolist() == list(range(12))
 
 
+def test_a_cast_shadow_does_not_steer_the_alignment():
+    blots = np.random.default_rng(0).normal(size=(12, 112, 92))
+    light = 0.03 + ndimage.gaussian_filter(
+        1.0 * (ndimage.gaussian_filter(blots, (0, 14, 14)) > 0), (0, 1.5, 1.5)
+    )
+    shaded = np.array([moved(own, 6, -5) for own in FACES[:12, 0] * light])
+
+    def miss(relight):
+        classifier = LatticeClassifier(relight=relight).fit(*flat(FACES[:12, :1]))
+        pairs = zip(classifier.align(FACES[:12, 0]), classifier.align(shaded), strict=True)
+        return np.mean(
+            [
+                np.abs(lit.states[axis][15:75] - dark.states[axis][15 + by : 75 + by]).mean()
+                for lit, dark in pairs
+                for axis, by in enumerate((6, -5))
+            ]
+        )
+
+    assert miss(True) < 0.2 < miss(False)  # states
+
+
 def test_the_search_undoes_a_shift_and_a_change_of_size():
     canvases = to_canvases(FACES[:40, 0, ..., None])
     away = posed(canvases, np.tile([0, 0, 0, 0.15, -0.1, -0.09, -0.09], (40, 1)))

@@ -11,6 +11,7 @@ from statecut.lattice.model.background import Background
 from statecut.lattice.recognition.locator import FRAME, Locator, cropped
 from statecut.lattice.recognition.perturbation import perturbed
 from statecut.lattice.recognition.pose import Straightener
+from statecut.lattice.recognition.shifts import best_matches, fine_ridges
 
 STATES = 16
 _SWEEPS = [1.0] * 3
@@ -49,13 +50,24 @@ class Describer(NamedTuple):
         sums = (self.with_copies(batch, (i, 1 + number)).sum(axis=(0, 1)) for i, batch in batches)
         return np.asarray(sum(sums)) / (len(images) * (1 + self.n_copies))
 
-    def align(self, images: list[np.ndarray]) -> list[Alignment]:
-        """The alignment of each image, in its own pixels."""
-        features = local_features(located(images, False, self.locator))
-        windows = np.broadcast_to(np.eye(2, 3), (len(images), 2, 3))
+    def align(self, pairs: list[tuple[np.ndarray, np.ndarray | None]]) -> list[Alignment]:
+        """The alignment of each image, in its own pixels.
+
+        One with a better lit twin takes the twin's, moved to where their ridges match.
+        """
+        images = [image for image, _ in pairs]
+        guides = located(
+            [own if twin is None else twin for own, twin in pairs], False, self.locator
+        )
+        windows = np.tile(np.eye(2, 3), (len(images), 1, 1))
         if self.locator is not None:
             windows = self.locator.windows(to_canvases(images))
-        in_cells = _alignments(self.background, features)
+        for n, (image, twin) in enumerate(pairs):
+            if twin is not None:
+                canvas, ridges = located([image], False, self.locator), fine_ridges(guides[[n]])
+                *_, down, across, zoom, _ = best_matches(canvas, ridges)[1][0, 0]
+                windows[n] = windows[n] @ [[1 + zoom, 0, down], [0, 1 + zoom, across], [0, 0, 1]]
+        in_cells = _alignments(self.background, local_features(guides))
         return [_in_pixels(*own) for own in zip(in_cells, images, windows, strict=True)]
 
     def _describe_batch(self, canvases: np.ndarray) -> np.ndarray:

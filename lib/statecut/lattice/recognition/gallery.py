@@ -75,7 +75,7 @@ class Gallery(NamedTuple):
         return self.sharpness * scores
 
     def align(self, images: list[np.ndarray]) -> list[Alignment]:
-        return self.recogniser.align(images)
+        return self.recogniser.align(images, self.groups)
 
 
 def _trained(groups: list[Group], order: np.ndarray, steps: Steps, seed: int) -> Gallery:

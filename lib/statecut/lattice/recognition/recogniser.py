@@ -14,7 +14,7 @@ from statecut.lattice.model.alignment import Alignment
 from statecut.lattice.model.background import Background
 from statecut.lattice.recognition.description import Describer
 from statecut.lattice.recognition.fusion import PHOTOGRAPHS, Scorer
-from statecut.lattice.recognition.matching import RigidMatcher, warp_maps
+from statecut.lattice.recognition.matching import RigidMatcher, shading, warp_maps
 from statecut.lattice.recognition.metric import Metric
 from statecut.lattice.recognition.pose import Straightener
 from statecut.lattice.recognition.shifts import registered_mean
@@ -72,9 +72,19 @@ class Recogniser(NamedTuple):
 
         return np.concatenate(map_threads(score, in_batches(images)))
 
-    def align(self, images: list[np.ndarray]) -> list[Alignment]:
-        batches = map_threads(self.describer.align, in_batches(images))
-        return [alignment for batch in batches for alignment in batch]
+    def align(self, images: list[np.ndarray], groups: list[Group] | None) -> list[Alignment]:
+        """A cast shadow would bend the lattice, so there the class's best lit image guides it."""
+        rigid, describer = self.scorer.rigid, self.describer
+
+        def align(batch: list[np.ndarray]) -> list[Alignment]:
+            twins: list[np.ndarray | None] = [None] * len(batch)
+            if rigid is not None and groups is not None:
+                for n in np.flatnonzero(rigid.unusual_light(describer.canvases(batch)) > 0.5):
+                    own = _some(groups[self.scores([batch[n]]).argmax()], _REGISTERED)
+                    twins[n] = own[shading(describer.canvases(own)).std(axis=1).argmin()]
+            return describer.align(list(zip(batch, twins, strict=True)))
+
+        return [one for batch in map_threads(align, in_batches(images)) for one in batch]
 
 
 def mean_ridges(describer: Describer, groups: list[Group]) -> np.ndarray:
