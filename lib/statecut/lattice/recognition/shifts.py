@@ -34,11 +34,9 @@ def best_matches(canvases: np.ndarray, patterns: np.ndarray) -> tuple[np.ndarray
 
     Also the amounts (images, patterns, 7) by which `posed` moves the canvas there.
     """
-    spectra = []
-    for zoom in _ZOOMS:
-        zoomed = posed(canvases, np.tile([0, 0, 0, 0, 0, zoom, zoom], (len(canvases), 1)))
-        spectra.append(_spectra(_standardised(fine_ridges(zoomed))))
-    probes = np.concatenate(spectra, axis=2)
+    each_size = np.outer(_ZOOMS.repeat(len(canvases)), [0, 0, 0, 0, 0, 1, 1])
+    zoomed = posed(np.tile(canvases[:, :1], (len(_ZOOMS), 1, 1, 1)), each_size)
+    probes = _spectra(_standardised(fine_ridges(zoomed)))
     peaks, places = [], []
     step = max(1, _PAIRS_AT_ONCE // probes.shape[2])
     for first in range(0, len(patterns), step):
