@@ -71,8 +71,10 @@ def test_a_new_recording_may_have_far_briefer_bouts(model):
 
 @pytest.mark.parametrize(("frames", "bout"), [(200, 100), (60_000, 300), (150_000, 50_000)])
 def test_any_length_of_recording_and_of_bout(frames, bout):
-    signal, truth = switching_rhythms(frames, 2, 2, bout, random_state=1)
-    assert matched_accuracy(truth, BehaviourModel().fit_predict(signal)) > 0.93
+    seeds = range(1, 6 if frames < 1000 else 2)  # in 200 frames, one frame is half a point
+    cases = [switching_rhythms(frames, 2, 2, bout, random_state=seed) for seed in seeds]
+    found = [matched_accuracy(truth, BehaviourModel().fit_predict(own)) for own, truth in cases]
+    assert np.mean(found) > 0.93
 
 
 def steady_signals():
