@@ -244,7 +244,7 @@ def _independent_channels(
     kept: list[int] = []
     for c in order:
         if len(kept) < most and rest[c, c] > _REDUNDANT_VARIANCE * moments[c, c]:
-            kept.append(c)
+            kept.append(int(c))
             rest -= np.outer(rest[c], rest[c] / rest[c, c])
     if not kept:
         return np.array([0]), np.eye(count, 1), np.zeros(count)

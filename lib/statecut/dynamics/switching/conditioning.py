@@ -56,7 +56,9 @@ def condition(column: np.ndarray) -> Column:
         *(values.mean(), values.std(), values.min(), values.max()),
         np.sqrt(steps @ steps / max(len(steps), 1)),
         np.diff(distinct).min() if has_grid else 0.0,
-        *(least, most, turn, origin, cut, fills, seen - len(values)),
+        *(least, most, turn, origin, cut),
+        int(fills),
+        seen - len(values),
     )
 
 
