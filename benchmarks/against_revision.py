@@ -22,6 +22,7 @@ from statecut.datasets.simulated_motion import switching_rotations
 CHECKOUT = Path(__file__).resolve().parent.parent
 FIRST_FIT = "the first fit after installation"
 JOBS = {
+    "a plain fit, 1,000 × 3": ("", "HybridSystem().fit(data['tiny'])"),
     "a plain fit, 2,000 × 4": ("", "HybridSystem().fit(data['small'])"),
     "a plain fit, 30,000 × 7": ("", "HybridSystem().fit(data['plain'])"),
     "a plain fit, 100,000 × 16": ("", "HybridSystem().fit(data['large'])"),
@@ -51,7 +52,7 @@ print(min(timeit.repeat({work!r}, number=1, repeat={repeats}, globals=globals())
 def write_data(folder: Path) -> None:
     rng = np.random.default_rng(17)
     shapes = {"small": (2000, 5, 4), "plain": (30_000, 6, 7), "large": (100_000, 10, 16)}
-    shapes["lost"] = 6000, 6, 18
+    shapes |= {"tiny": (1000, 3, 3), "lost": (6000, 6, 18)}
     data = {name: switching_rotations(*shape, random_state=17)[0] for name, shape in shapes.items()}
     data["noisy"] = data["plain"] + rng.normal(0, 0.1, data["plain"].shape)
     data["lost"][(rng.random((300, 9)) < 0.4).repeat(20, 0).repeat(2, 1)] = np.nan
