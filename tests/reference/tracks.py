@@ -3,6 +3,21 @@
 import numpy as np
 
 
+def bridged(points, lost):
+    """The filled points, and each frame's distance from the point's nearest sighting."""
+    times = np.arange(points.shape[2])
+    drift = np.zeros(points.shape[1:])
+    for t in times[1:]:
+        both = points[~lost[:, t - 1] & ~lost[:, t]]
+        drift[:, t] = drift[:, t - 1] + (both[..., t] - both[..., t - 1]).sum(0) / max(len(both), 1)
+    result, ages = np.zeros(points.shape), np.full(lost.shape, np.inf)
+    for point in np.flatnonzero(~lost.all(axis=1)):
+        seen = times[~lost[point]]
+        ages[point] = np.abs(times[:, None] - seen).min(axis=1)
+        result[point] = drift + [np.interp(times, seen, own[seen]) for own in points[point] - drift]
+    return result, ages
+
+
 def median_of_three(points):
     result = points.copy()
     for point, t in np.ndindex(len(points), max(points.shape[2] - 2, 0)):

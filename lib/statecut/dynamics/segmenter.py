@@ -20,10 +20,7 @@ from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.preprocessing import PoseFeatures, SequencePCA
 from statecut.dynamics.preprocessing.bodies import find_bodies
 from statecut.dynamics.preprocessing.keypoints import find_keypoints
-from statecut.dynamics.preprocessing.transformer import (
-    SequenceTransformer,
-    items_of,
-)
+from statecut.dynamics.preprocessing.transformer import SequenceTransformer, items_of
 from statecut.dynamics.sequences import Sequences, as_sequences
 
 _FEWEST_TO_REDUCE, _MOST_UNREDUCED = 12, 120
@@ -217,7 +214,8 @@ class RecordingSegmenter(Model):
         width = self.steps_[-1].get_feature_names_out().size if self.steps_ else None
         given = as_sequences(prepared, allow_missing=True, n_channels=width)
         starts = list(map(part_starts, items_of(sequences, given)))
-        return _parted(items_of(prepared, given), starts), [len(own) + 1 for own in starts], given
+        items = given.arrays if self.steps_ else items_of(prepared, given)  # to be matched by name
+        return _parted(items, starts), [len(own) + 1 for own in starts], given
 
     def _by_parts(self, sequences: Any, ask: Callable[[list[Any]], list[np.ndarray]]) -> Any:
         parts, counts, given = self._parts(sequences)

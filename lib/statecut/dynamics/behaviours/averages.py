@@ -25,7 +25,7 @@ _ROUNDS = 6
 _LEAST_MERGE = 0.03  # of the variance that all the starts explain
 _FEWEST_BOUTS = 5  # that the data must have room for, for each behaviour
 _LEAST_MEMORY = 0.1  # the autocorrelation under which there is nothing to find
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,9 @@ class Averages(Emissions):
         scores = np.empty((len(signal), len(self.moments)), np.float32)
         for start in range(0, len(signal), _ROWS_AT_ONCE):
             masked = _masked(signal[start : start + _ROWS_AT_ONCE])
-            noises = (masked @ whiteners).reshape(len(masked), -1, width)
-            own = masked[:, :width] @ constants - np.einsum("tki,tki->tk", noises, noises) / 2
-            least = own.max(axis=1, keepdims=True) - _SURPRISE
-            scores[start : start + _ROWS_AT_ONCE] = np.maximum(own, least)
+            noises = (whiteners @ masked).reshape(len(constants), width, -1)
+            own = constants @ masked[:width] - np.einsum("kit,kit->kt", noises, noises) / 2
+            scores[start : start + _ROWS_AT_ONCE] = np.maximum(own, own.max(axis=0) - _SURPRISE).T
         return scores
 
     @cached_property
@@ -66,8 +65,8 @@ class Averages(Emissions):
             (1 - _SPHERICAL_SHARE) * scatters / np.sqrt(counts[:, None] * counts[..., None])
         )
         roots = np.linalg.cholesky(covariances + _SPHERICAL_SHARE * usual * eye)
-        whiteners = np.hstack(list(centring @ np.linalg.inv(roots).transpose(0, 2, 1)))
-        constants = -np.log(np.diagonal(roots, axis1=1, axis2=2)).T
+        whiteners = np.concatenate(np.linalg.inv(roots) @ centring.transpose(0, 2, 1))
+        constants = -np.log(np.diagonal(roots, axis1=1, axis2=2))
         return whiteners.astype(np.float32), constants.astype(np.float32)
 
     def weight(self, chain: Chain) -> float:
@@ -89,9 +88,11 @@ class Averages(Emissions):
 
 
 def _masked(signal: np.ndarray) -> np.ndarray:
-    """Whether each channel is seen, and then its value or 0."""
-    seen = signal == signal
-    return np.hstack([seen, np.where(seen, signal, 0).clip(-_FARTHEST, _FARTHEST)])
+    """(2 * channels, frames): whether each channel is seen, and then its value or 0."""
+    values = np.ascontiguousarray(signal.T).clip(-_FARTHEST, _FARTHEST)
+    seen = values == values
+    values[~seen] = 0
+    return np.concatenate([seen, values])
 
 
 def find_averages(
@@ -160,7 +161,7 @@ def _merged(points: np.ndarray, labels: np.ndarray, wanted: int | None) -> np.nd
 
 def _moments(signal: np.ndarray, labels: np.ndarray) -> np.ndarray:
     parts = (_masked(signal[labels == label]).astype(float) for label in range(labels.max() + 1))
-    return np.array([part.T @ part for part in parts])
+    return np.array([part @ part.T for part in parts])
 
 
 def _trained(model: Averages, signal: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -9,9 +9,9 @@ from scipy.ndimage import correlate1d
 from scipy.spatial.distance import pdist, squareform
 
 from statecut.core.record import Record
-from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, lengths, unit
-from statecut.dynamics.preprocessing.transformer import in_blocks
-from statecut.kernels.dynamics.tracks import add_squared_slopes
+from statecut.dynamics.preprocessing.skeleton import Skeleton, Track, unit
+from statecut.dynamics.preprocessing.transformer import blocks_of
+from statecut.kernels.dynamics.tracks import add_squared_slopes, pair_distances
 
 _OFFSETS = np.arange(-3.0, 4.0)  # a velocity is the slope of a line through these frames
 _FEW_POINTS = 16  # of more, only some pairs are measured
@@ -20,7 +20,8 @@ _SHORT = 0.3  # of a pair's usual distance, under which its ratio hardly changes
 # Slight components hold a resting animal's chance postures, which outweigh its stillness.
 _POINTS_A_COMPONENT, _FEWEST_COMPONENTS, _MOST_COMPONENTS = 4, 2, 8
 _SAMPLE_FRAMES = 4000
-_ROUNDING = 1e-9
+_DECIMALS = 9
+_ROUNDING = 10.0**-_DECIMALS
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Descriptor:
         for track in tracks:
             rows = np.flatnonzero(~track.absent)[::step]
             speeds.append(_speeds(skeleton, track)[:, rows])
-            points = track.points[..., rows].T / track.size
-            shapes.append(_log_distances(points, pairs, skeleton.template))
+            points = track.points[..., rows] / track.size
+            shapes.append(_log_distances(points, pairs, skeleton.template).T)
             ups += (mean_axes := track.axes.mean(axis=2)) @ mean_axes.T
         speed, shape = np.concatenate(speeds, axis=1), np.concatenate(shapes)
         floors = np.quantile(speed, 0.1, axis=1) + 0.02 * speed.mean(axis=1) + _ROUNDING**0.5
@@ -64,17 +65,19 @@ class Descriptor:
 
     def describe(self, track: Track) -> np.ndarray:
         """(features, frames), in the order of `names`."""
-        rows = [*np.log(_speeds(self.skeleton, track) + self.speed_floors[:, None])]
+        features = np.empty((len(self.names), len(track.absent)))
+        speeds, rest = np.split(features, [len(self.speed_floors)])
+        np.add(_speeds(self.skeleton, track), self.speed_floors[:, None], out=speeds)
+        np.log(speeds, out=speeds)
         if len(track.points) > 1:
-            offsets = track.points - track.points.mean(axis=0)
-            squared = np.einsum("pdt,pdt->t", offsets, offsets) / len(offsets) / track.size**2
-            rows.append(0.5 * np.log(squared + _SHORT**2))
+            stretch, shapes = rest[0], rest[len(rest) - len(self.shape_components) :]
+            for block in blocks_of(len(stretch)):
+                points = track.points[..., block] / track.size
+                stretch[block], shapes[:, block] = _stretch(points), self._shape(points)
             if len(track.centre) == 3:
-                rows.append(unit(self.up @ track.axes.mean(axis=2)) @ track.axes[0])
-        if len(self.shape_components):
-            rows += [*in_blocks(self._shape, (track.points / track.size).T).T]
+                rest[1] = unit(self.up @ track.axes.mean(axis=2)) @ track.axes[0]
         # A rigid body's stretch must be constant, not rounding noise for a model to magnify.
-        features = np.round(np.array(rows) / _ROUNDING) * _ROUNDING
+        features.round(_DECIMALS, out=features)
         features[:, track.absent] = np.nan
         return features
 
@@ -97,7 +100,7 @@ class Descriptor:
 
     def _shape(self, points: np.ndarray) -> np.ndarray:
         ratios = _log_distances(points, self.pairs, self.skeleton.template)
-        return (ratios - self.shape_mean) @ self.shape_components.T
+        return self.shape_components @ ratios - (self.shape_components @ self.shape_mean)[:, None]
 
 
 def heading(track: Track) -> np.ndarray:
@@ -112,27 +115,34 @@ def _speed_names(n_points: int) -> list[str]:
 
 
 def _speeds(skeleton: Skeleton, track: Track) -> np.ndarray:
-    travel, turning = _speed(np.array([track.centre, heading(track)]), track.starts)
-    speeds = [travel / track.size, turning]
+    """(speeds, frames), in the order of `_speed_names`."""
+    speeds = np.zeros((len(_speed_names(len(track.points))), len(track.absent)))
+    speeds[0] = _speed(track.centre, track.starts) / track.size
+    speeds[1] = _speed(heading(track), track.starts)
     if len(track.points) > 1:
-        each = _speed(track.points, track.starts) / track.size
-        within = _speed(track.egocentric(), track.starts)
-        speeds += [
-            each[skeleton.front],
-            each[skeleton.back],
-            each.mean(axis=0),
-            within.mean(axis=0),
-        ]
-    return np.array(speeds)
+        ends, activity, within = speeds[2:4], speeds[4], speeds[5]
+        for number, point in enumerate(track.points):  # one at a time stays in the cache
+            own = _speed(point, track.starts)
+            ends[[number == skeleton.front, number == skeleton.back]] = own
+            activity += own
+            within += _speed(track.in_own_axes(point), track.starts)
+        ends /= track.size
+        speeds[4:] /= track.size * len(track.points)
+    return speeds
 
 
-def _speed(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The length of `_rate`: from (points, dimensions, frames) to (points, frames)."""
-    points, squares = np.ascontiguousarray(points), np.zeros(points.shape[::2])
-    for first, end in pairwise([0, *starts, points.shape[2]]):
-        for point, axis in np.ndindex(points.shape[:2]):
-            add_squared_slopes(points[point, axis, first:end], squares[point, first:end])
+def _speed(place: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The length of `_rate`: from (dimensions, frames) to (frames,)."""
+    place, squares = np.ascontiguousarray(place), np.zeros(place.shape[1])
+    for first, end in pairwise([0, *starts, len(squares)]):
+        for values in place:
+            add_squared_slopes(values[first:end], squares[first:end])
     return np.sqrt(squares, out=squares)
+
+
+def _stretch(points: np.ndarray) -> np.ndarray:
+    offsets = points - points.mean(axis=0)
+    return 0.5 * np.log(np.einsum("pdt,pdt->t", offsets, offsets) / len(points) + _SHORT**2)
 
 
 def _rate(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -152,14 +162,17 @@ def _pairs(template: np.ndarray) -> np.ndarray:
 
 
 def _log_distances(points: np.ndarray, pairs: np.ndarray, template: np.ndarray) -> np.ndarray:
-    """From (frames, dimensions, points) to (frames, pairs).
+    """From (points, dimensions, frames) to (pairs, frames).
 
     Unlike aligned coordinates, distances are the same in a mirror: a mouse seen from the side has
     one shape whichever way it faces. Their logarithms keep a long tail from outweighing the head.
     """
     first, second = pairs.T
     usual = np.linalg.norm(template[first] - template[second], axis=1, keepdims=True)
-    return np.log(lengths(points.T[first] - points.T[second]) + _SHORT * usual + _ROUNDING).T
+    distances = np.empty((len(pairs), points.shape[2]))
+    pair_distances(np.ascontiguousarray(points), np.ascontiguousarray(pairs), distances)
+    distances += _SHORT * usual + _ROUNDING
+    return np.log(distances, out=distances)
 
 
 def _principal_components(centred: np.ndarray, count: int) -> np.ndarray:

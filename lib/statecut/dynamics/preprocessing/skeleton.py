@@ -13,7 +13,8 @@ from scipy.spatial.distance import pdist, squareform
 from statecut.core.record import Record
 from statecut.dynamics.preprocessing.alignment import mean_shape, point_names, saved_points
 from statecut.dynamics.preprocessing.keypoints import Points, words_of
-from statecut.kernels.dynamics.tracks import median_of_three
+from statecut.dynamics.preprocessing.transformer import blocks_of
+from statecut.kernels.dynamics.tracks import bridge_gaps, median_of_three
 
 _SAMPLE_FRAMES = 1000
 _FULL_SIZE = 0.95  # the quantile that is an animal's size: it curls up far more than it stretches
@@ -33,9 +34,13 @@ class Track(NamedTuple):
     absent: np.ndarray  # (frames,)
     starts: np.ndarray  # the rows at which a new part of the recording begins
 
+    def in_own_axes(self, points: np.ndarray) -> np.ndarray:
+        """(..., dimensions, frames) about the centre, along the body's own axes."""
+        return np.einsum("...dt,adt->...at", points - self.centre, self.axes)
+
     def egocentric(self) -> np.ndarray:
-        """The points about the centre, along the body's own axes, in units of its size."""
-        return np.einsum("pdt,adt->pat", (self.points - self.centre) / self.size, self.axes)
+        """The points in the body's own axes, and in units of its size."""
+        return self.in_own_axes(self.points) / self.size
 
 
 @dataclass(frozen=True)
@@ -128,20 +133,25 @@ class Skeleton:
         return float(np.quantile(sizes[sizes < _OVERSTRETCHED * np.median(sizes)], _FULL_SIZE))
 
     def _mended(self, points: np.ndarray, size: float) -> tuple[np.ndarray, ...]:
+        """The points, centre, axes and absences of one unbroken part. It overwrites `points`."""
         lost = np.isnan(points).any(axis=1)
         if len(points) > 2:
             lost |= self._strays(points, lost, size)
-        ages = np.array([_frames_to_sighting(own) for own in lost])
+        points, ages = np.ascontiguousarray(points), np.zeros(lost.shape)
         if lost.any():
-            points = _bridged(points, lost)
-        rough, points = np.ascontiguousarray(points), np.empty(points.shape)
-        median_of_three(rough, points)
-        trust = 1 / (1 + (ages / _MEMORY_FRAMES) ** 2)
-        centre, axes = self._placed(points, trust, size)
+            bridge_gaps(points, lost, ages)
+        if (never := lost.all(axis=1)).any() and not never.all():
+            points[never] = points[~never].mean(axis=0)
+        median_of_three(points)
+        centre, axes = np.empty(points.shape[1:]), np.empty((points.shape[1], *points.shape[1:]))
+        for block in blocks_of(points.shape[2]):
+            trust = _trust(ages[:, block])
+            centre[:, block], axes[..., block] = self._placed(points[..., block], trust, size)
         for point in np.flatnonzero(lost.any(axis=1)):
             rows = np.flatnonzero(lost[point])
             usual = centre[:, rows] + size * np.tensordot(self.template[point], axes[..., rows], 1)
-            points[point][:, rows] = usual + trust[point, rows] * (points[point][:, rows] - usual)
+            trust = _trust(ages[point, rows])
+            points[point][:, rows] = usual + trust * (points[point][:, rows] - usual)
         return points, centre, axes, ages.min(axis=0) > _LONGEST_ABSENCE
 
     def _strays(self, points: np.ndarray, lost: np.ndarray, size: float) -> np.ndarray:
@@ -157,18 +167,20 @@ class Skeleton:
         middle = np.take_along_axis(ordered, (count - 1) // 2, axis=0)
         middle = (middle + np.take_along_axis(ordered, count // 2, axis=0)) / 2
         strays[:, rows] = np.linalg.norm(points[..., rows] - middle, axis=1) > reach
-        return strays | ((spans == 0).all(axis=0) & ((~lost).sum(axis=0) > 1))
+        rows = np.flatnonzero((spans == 0).all(axis=0))
+        strays[:, rows] = (~lost[:, rows]).sum(axis=0) > 1
+        return strays
 
     def _placed(
         self, points: np.ndarray, trust: np.ndarray, size: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The centre and the axes, by regressing the anchors' places on the template's."""
-        is_anchor = np.isin(np.arange(len(points)), self.anchors)[:, None]
-        weights = (trust + _TINY) * is_anchor
-        weights /= weights.sum(axis=0)
-        design = np.vstack([np.ones(len(points)), self.template.T])
-        sums = np.tensordot(design, points * weights[:, None], 1)
-        mean, usual_mean = sums[0], self.template.T @ weights
+        design = np.zeros((1 + points.shape[1], len(points)))
+        design[0, self.anchors], design[1:, self.anchors] = 1, self.template[self.anchors].T
+        weights = trust + _TINY
+        totals = design @ weights
+        sums = np.tensordot(design, points * weights[:, None], 1) / totals[0]
+        mean, usual_mean = sums[0], totals[1:] / totals[0]
         moments = (sums[1:] - usual_mean[:, None] * mean) / size
         axes = _orthonormal(moments)
         return mean - size * np.einsum("at,adt->dt", usual_mean, axes), axes
@@ -193,29 +205,9 @@ def _mean_shape(shapes: np.ndarray) -> np.ndarray:
     return np.nan_to_num(template - np.nanmean(template, axis=0))
 
 
-def _frames_to_sighting(lost: np.ndarray) -> np.ndarray:
-    ages, rows = np.zeros(len(lost)), np.flatnonzero(lost)
-    if len(rows):
-        sightings = np.r_[-np.inf, np.flatnonzero(~lost), np.inf]
-        after = rows - np.arange(len(rows)) + 1
-        ages[rows] = np.minimum(rows - sightings[after - 1], sightings[after] - rows)
-    return ages
-
-
-def _bridged(points: np.ndarray, lost: np.ndarray) -> np.ndarray:
-    """A lost point is carried along with the points that are seen, so that nothing jumps."""
-    points = np.where(lost[:, None], 0, points)
-    in_both = ~(lost[:, 1:] | lost[:, :-1])
-    steps = np.einsum("pdt,pt->dt", np.diff(points), in_both / np.maximum(in_both.sum(axis=0), 1))
-    drift = np.concatenate([np.zeros((len(steps), 1)), steps.cumsum(axis=1)], axis=1)
-    for point in np.flatnonzero(lost.any(axis=1) & ~lost.all(axis=1)):
-        gaps, seen = np.flatnonzero(lost[point]), ~lost[point]
-        rims = np.flatnonzero(seen & (np.r_[~seen[1:], True] | np.r_[True, ~seen[:-1]]))
-        for values, carried in zip(points[point], drift, strict=True):
-            values[gaps] = carried[gaps] + np.interp(gaps, rims, values[rims] - carried[rims])
-    if (never := lost.all(axis=1)).any() and not never.all():
-        points[never] = points[~never].mean(axis=0)
-    return points
+def _trust(ages: np.ndarray) -> np.ndarray:
+    """How far a bridged point is believed, so many frames from a sighting."""
+    return _MEMORY_FRAMES**2 / (_MEMORY_FRAMES**2 + ages**2)
 
 
 def _orthonormal(moments: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from statecut.core.model import Model
 from statecut.core.record import Record
 from statecut.dynamics.sequences import Sequences, as_sequences
 
-_BLOCK_FRAMES = 4096  # keeps temporary arrays in the cache
+_BLOCK_FRAMES = 8192  # keeps temporary arrays in the cache
 
 
 # scikit-learn's own wrapper for `set_output` would take a list of sequences for one table.
@@ -120,7 +120,10 @@ def items_of(sequences: Any, given: Sequences) -> list[Any]:
     return list(sequences) if given.several else [sequences]
 
 
+def blocks_of(n_frames: int) -> list[slice]:
+    return [slice(first, first + _BLOCK_FRAMES) for first in range(0, n_frames, _BLOCK_FRAMES)]
+
+
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], frames: np.ndarray) -> np.ndarray:
     """For a function that takes each frame by itself."""
-    blocks = np.split(frames, range(_BLOCK_FRAMES, len(frames), _BLOCK_FRAMES))
-    return np.concatenate([function(block) for block in blocks])
+    return np.concatenate([function(frames[block]) for block in blocks_of(len(frames))])
