@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.base import BaseEstimator
 
-from statecut import HybridSystem
+from statecut import BehaviourModel, HybridSystem, RecordingSegmenter
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.reproducibility import reproducibility
 
@@ -30,3 +31,11 @@ def test_true_systems_come_back():
     signal = switching_rotations(1200, 3, random_state=0).sequence
     scores = reproducibility(HybridSystem().fit(signal), signal, n_refits=2)
     assert scores.index.tolist() == [0, 1, 2] and scores.min() > 0.9
+
+
+def test_a_taught_model_is_not_compared_with_untaught_refits():
+    signal, labels, *_ = switching_rotations(300, 2, random_state=0)
+    segmenter = RecordingSegmenter(BehaviourModel()).fit(signal, labels)
+    for model in (segmenter, segmenter.system_):
+        with pytest.raises(ValueError, match="taught"):
+            reproducibility(model, signal)

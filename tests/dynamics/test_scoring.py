@@ -65,3 +65,8 @@ def test_each_label_is_scored_by_the_behaviours_that_stand_for_it():
         label_scores(confusion(truth, wrong), named=True).F1,
         metrics.f1_score(truth, wrong, labels=list("abc"), average=None),
     )
+
+
+def test_nan_among_names_in_a_list_is_no_label():
+    assert matched_accuracy(["run", np.nan, "sit"], [0, 0, 1]) == 1
+    assert matched_accuracy([["run", "sit"], [np.nan, np.nan]], [[0, 1], [0, 0]]) == 1

@@ -43,7 +43,7 @@ def test_labels_are_handed_on_across_a_break_and_saved(tmp_path):
     assert list(table) == ["label", "probability", "system", "system_probability"]
     assert_array_equal(table.label, segmenter.predict(TRACKS[1]))
     assert (table.label == LABELS[1]).mean() > 0.8 and table.probability.mean() > 0.7
-    with pytest.raises(ValueError, match="1600 frames, but 2000 labels"):
+    with pytest.raises(ValueError, match=r"1600 frames, but its labels have the shape \(2000,\)"):
         segmenter.fit(with_break(TRACKS[0]), LABELS[0])
 
 
@@ -75,3 +75,13 @@ def test_a_point_that_one_recording_lacks_is_missing_there():
     with pytest.warns(UserWarning, match="lacks neck"):
         found = RecordingSegmenter(BehaviourModel(8)).fit_predict([TRACKS[0], lacking])
     assert homogeneity_score(TRUTH, np.concatenate(found)) > 0.7
+
+
+def test_the_labels_of_a_series_keep_its_index():
+    series = pd.Series(np.sin(np.arange(200) / 3), np.arange(200) / 10)
+    assert RecordingSegmenter(HybridSystem(1)).fit(series).label(series).index.equals(series.index)
+
+
+def test_a_count_in_place_of_the_model_is_named():
+    with pytest.raises(ValueError, match="must be a HybridSystem"):
+        RecordingSegmenter(8).fit(np.zeros(50))

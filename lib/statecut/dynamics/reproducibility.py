@@ -27,7 +27,7 @@ def reproducibility(
 
     Parameters
     ----------
-    model : a fitted `HybridSystem`, `BehaviourModel` or `RecordingSegmenter`.
+    model : a fitted `HybridSystem`, `BehaviourModel` or `RecordingSegmenter`, not taught.
     sequences : those that it was fitted to.
     n_refits, random_state : how many fits this costs, and the seed of what they lack.
 
@@ -40,6 +40,11 @@ def reproducibility(
     [True, True]
     """
     check_count("n_refits", n_refits)
+    if getattr(getattr(model, "system_", model), "taught_", False):
+        raise ValueError(
+            "This model was taught, and its refits would not be. Judge it on labels that it was "
+            "not shown instead."
+        )
     labels, given = model.predict(sequences), as_sequences(sequences, allow_missing=True)
     items, labels = (list(sequences), labels) if given.several else ([sequences], [labels])
     rng, overlaps = np.random.default_rng(random_state), []

@@ -145,4 +145,10 @@ def _chance_information(rows: np.ndarray, columns: np.ndarray) -> float:
 
 def _joined(labels: Any) -> np.ndarray:
     several = isinstance(labels, list | tuple) and len(labels) > 0 and np.ndim(labels[0]) > 0
-    return np.concatenate(labels) if several else np.ravel(labels)
+    return np.concatenate([_flat(own) for own in labels]) if several else _flat(labels)
+
+
+def _flat(labels: Any) -> np.ndarray:
+    """Text is kept as objects. Among NumPy's own strings, NaN would become the label "nan"."""
+    flat = np.ravel(labels)
+    return np.asarray(labels, dtype=object).ravel() if flat.dtype.kind == "U" else flat

@@ -15,6 +15,7 @@ from statecut.core.breaks import part_starts
 from statecut.core.model import Model
 from statecut.core.record import Record
 from statecut.core.saving import load
+from statecut.dynamics.behaviours.labels import checked_labels
 from statecut.dynamics.behaviours.model import MOST_CHANNELS, BehaviourModel
 from statecut.dynamics.hybrid import HybridSystem
 from statecut.dynamics.preprocessing import PoseFeatures, SequencePCA
@@ -89,6 +90,10 @@ class RecordingSegmenter(Model):
 
     def fit(self, sequences: Any, labels: Any = None) -> Self:
         """Learn from one sequence or a list. `labels` teach a `BehaviourModel`, as in its `fit`."""
+        if not isinstance(self.system, HybridSystem | BehaviourModel | None):
+            raise ValueError(
+                f"system must be a HybridSystem, a BehaviourModel or None, not {self.system!r}."
+            )
         system: Any = clone(HybridSystem() if self.system is None else self.system)
         sequences = _with_all_points(sequences)
         given = as_sequences(sequences, allow_missing=True)
@@ -108,7 +113,7 @@ class RecordingSegmenter(Model):
         if any(map(len, starts)):
             sequences = _parted(items_of(sequences, given), starts)
             if is_taught:
-                labels = _parted(_checked_labels(labels, given), starts)
+                labels = _parted(checked_labels(labels, given), starts)
         self.system_ = system.fit(sequences, labels)
         self.steps_, self.channel_names_ = steps, names
         return self
@@ -159,7 +164,8 @@ class RecordingSegmenter(Model):
             columns["system"], columns["system_probability"] = _labelled(
                 self.system_.hybrid_, parts
             )
-        return pd.DataFrame(columns, sequence.index if isinstance(sequence, pd.DataFrame) else None)
+        is_indexed = isinstance(sequence, pd.DataFrame | pd.Series)
+        return pd.DataFrame(columns, sequence.index if is_indexed else None)
 
     def score(self, sequences: Any, y: object = None) -> float:
         """The model's `score` of the transformed sequences, in nats."""
@@ -185,9 +191,7 @@ class RecordingSegmenter(Model):
         if wanted != "auto":
             raise ValueError(f"components must be a number, None or 'auto': {wanted!r}.")
         if is_pose and isinstance(system, BehaviourModel) and given.n_channels <= MOST_CHANNELS:
-            return (
-                None  # it takes each feature by itself, and would give noise a component's weight
-            )
+            return None  # it scales each feature, and would give noise a component's weight
         bearable = max(2, int(given.lengths.sum()) // _FRAMES_A_COMPONENT)
         if given.n_channels <= np.clip(bearable, _FEWEST_TO_REDUCE, _MOST_UNREDUCED):
             return None
@@ -275,19 +279,6 @@ def _parted(sequences: list[Any], starts: list[np.ndarray]) -> list[Any]:
         bounds = zip([0, *own], [*own, None], strict=True)
         parts += [rows[first:last] for first, last in bounds] if len(own) else [sequence]
     return parts
-
-
-def _checked_labels(labels: Any, given: Sequences) -> list[Any]:
-    """A list with labels for each sequence, which can be parted as the sequences are."""
-    each = list(labels) if given.several else [labels]
-    if len(each) != len(given.arrays):
-        raise ValueError(f"There are labels for {len(each)} of {len(given.arrays)} sequences.")
-    for number, length in enumerate(given.lengths):
-        own = np.asarray([None] * length if each[number] is None else each[number], dtype=object)
-        if own.shape != (length,):
-            raise ValueError(f"Sequence {number} has {length} frames, but {own.size} labels.")
-        each[number] = own
-    return each
 
 
 def _with_all_points(sequences: Any) -> Any:

@@ -258,6 +258,11 @@ def test_taught_probabilities_are_calibrated_where_classes_overlap():
     assert 0.5 < right < 0.9 and abs(probabilities.max(axis=1).mean() - right) < 0.05
 
 
+def test_a_masked_label_is_unknown():
+    lesson = np.ma.masked_equal(np.where(pd.isna(LESSON), 99, TRUTH), 99)
+    assert BehaviourModel().fit(SIGNAL, lesson).classes_.tolist() == [0, 1, 2]
+
+
 def test_names_come_back_as_they_were_given(models):
     model = models["labels"]
     assert model.classes_.tolist() == ["hop", "run", "walk"]

@@ -1,4 +1,4 @@
-"""The embedded HMM and the rigid Gaussian."""
+"""The embedded HMM, the rigid Gaussian and the binary patterns."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from reference import lattices as reference
 from statecut import EmbeddedHMM, LatticeHMM, PixelGaussian
 from statecut.datasets.face_protocol import jittered_views
 from statecut.datasets.orl import orl_faces
+from statecut.lattice.baselines.binary_patterns import BinaryPatternRecogniser
 
 
 def enumerate_embedded(model, image):
@@ -86,3 +87,10 @@ def test_a_lattice_with_a_state_a_pixel_is_the_rigid_gaussian():
     np.testing.assert_allclose(
         lattice.score_samples(images), rigid.score_samples(images) + moves, 1e-5
     )
+
+
+def test_binary_patterns_need_a_fit_and_a_label_for_each_image():
+    with pytest.raises(ValueError, match="not fitted"):
+        BinaryPatternRecogniser().predict([np.eye(20)])
+    with pytest.raises(ValueError, match="2 images need as many labels"):
+        BinaryPatternRecogniser().fit([np.eye(20), np.tri(20)], ["a"])

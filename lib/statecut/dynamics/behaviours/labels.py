@@ -8,8 +8,8 @@ import pandas as pd
 from statecut.dynamics.sequences import Sequences
 
 
-def numbered(labels: Any, given: Sequences, most: int) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The names in order, and for each sequence the number of each frame's name, or -1."""
+def checked_labels(labels: Any, given: Sequences) -> list[np.ndarray]:
+    """For each sequence, an object for each frame. None stands where a label is masked."""
     if isinstance(labels, str) or not hasattr(labels, "__len__"):
         raise ValueError(f"labels must hold a label for each frame, not {labels!r}.")
     items = list(labels) if given.several else [labels]
@@ -20,15 +20,22 @@ def numbered(labels: Any, given: Sequences, most: int) -> tuple[np.ndarray, list
         )
     cells = []
     for index, (item, length) in enumerate(zip(items, given.lengths, strict=True)):
-        own = np.full(length, None) if item is None else np.asarray(item, dtype=object)
+        own = np.full(length, None) if item is None else np.array(item, dtype=object)
         if own.shape not in ((length,), (length, 1)):
             where = f"Sequence {index}" if given.several else "The sequence"
             raise ValueError(
                 f"{where} has {length} frames, but its labels have the shape {own.shape}. Give one "
                 "label for each frame, with None or NaN where it is unknown."
             )
+        if isinstance(item, np.ma.MaskedArray):
+            own[np.ma.getmaskarray(item)] = None
         cells.append(own.ravel())
-    codes, found = pd.factorize(np.concatenate(cells))
+    return cells
+
+
+def numbered(labels: Any, given: Sequences, most: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The names in order, and for each sequence the number of each frame's name, or -1."""
+    codes, found = pd.factorize(np.concatenate(checked_labels(labels, given)))
     names = [name for name in found.tolist() if name != ""]
     if len(names) < 2:
         raise ValueError(f"Teaching needs frames of two behaviours or more; labels has {names}.")

@@ -39,7 +39,8 @@ class Systems(Emissions):
         return self.hybrid.score(frames)
 
     def decode(self, frames: np.ndarray, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
-        return self.labels(frames, chain), self.scores(frames)
+        labels, probabilities = self.hybrid._decode([frames])[0]
+        return self.groups[labels], probabilities @ memberships(self.groups)
 
     def pooled(self, groups: np.ndarray) -> Self:
         return replace(self, groups=groups[self.groups])

@@ -73,19 +73,26 @@ class BinaryPatternRecogniser(ClassifierMixin, Model):
     """
 
     def fit(self, images: Any, labels: Any) -> Self:
-        self.histograms_ = BinaryPatterns().transform(images)
+        histograms = BinaryPatterns().transform(images)
+        if np.shape(labels) != (len(histograms),):
+            raise ValueError(
+                f"{len(histograms)} images need as many labels, not the shape {np.shape(labels)}."
+            )
+        self.histograms_ = histograms
         self.classes_, self.columns_ = np.unique(labels, return_inverse=True)
         return self
 
     def class_scores(self, images: Any) -> np.ndarray:
         """(images, classes): minus the distance to each class's nearest training image."""
+        self._check_fitted()
         distances = euclidean_distances(self.histograms_, BinaryPatterns().transform(images))
         nearest = np.full((len(self.classes_), distances.shape[1]), np.inf)
         np.minimum.at(nearest, self.columns_, distances)
         return -nearest.T
 
     def predict(self, images: Any) -> np.ndarray:
-        return self.classes_[self.class_scores(images).argmax(axis=1)]
+        nearest = self.class_scores(images).argmax(axis=1)
+        return self.classes_[nearest]
 
     def _state(self) -> dict[str, Any]:
         return {"histograms": self.histograms_, "classes": self.classes_, "columns": self.columns_}
