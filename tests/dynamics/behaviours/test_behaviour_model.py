@@ -237,6 +237,15 @@ def test_averages_see_levels_in_brief_bouts_with_most_values_lost():
     assert BehaviourModel(basis="averages").fit(steady_signals()["noise"]).n_behaviours_ == 1
 
 
+@pytest.mark.parametrize("bout", [6, 10, 15])
+def test_averages_follow_bouts_of_a_few_frames(bout):
+    rng = np.random.default_rng(bout)
+    lengths = rng.integers(bout // 2, 3 * bout // 2, 400)
+    truth = np.repeat(rng.integers(1, 4, 400).cumsum() % 4, lengths)
+    signal = 2 * np.eye(4)[truth] + rng.normal(0, 0.7, (len(truth), 4))
+    assert matched_accuracy(truth, BehaviourModel(4, basis="averages").fit_predict(signal)) > 0.9
+
+
 @pytest.mark.parametrize("kind", ["shapes", "levels", "systems"])
 def test_a_third_of_the_labels_names_the_rest(kind):
     signal, truth = {

@@ -103,7 +103,8 @@ def find_averages(
     signal = np.concatenate([scaling(array) for array in arrays]).clip(-_FARTHEST, _FARTHEST)
     correlations = np.r_[autocorrelation(signal)[1:], 0]
     memory = 1 + np.argmax(correlations <= max(correlations[0], 0) * np.exp(-1))
-    bout = min(timescale or np.clip(_USUAL_BOUT, memory / 2, 4 * memory), len(signal))
+    # Under a bout much longer than the memory, training blurs brief states into one another.
+    bout = min(timescale or np.clip(_USUAL_BOUT, memory / 2, 1.5 * memory), len(signal))
     smooth = window_means(signal, np.arange(len(signal)), np.array([int(bout / 4)]))
     smooth = smooth[:, 0, : scaling.n_signals]
     model = Averages(scaling, np.empty(0), float(min(1.0, _FRAMES_OF_EVIDENCE / bout)))
