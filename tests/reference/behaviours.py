@@ -63,14 +63,14 @@ def variation(vectors):
     return cut_score(centred, edges, 0), count - 1
 
 
-def prune(vectors, edges, prior, cap, least):
+def prune(vectors, edges, prior, least):
     def gain(a, cut, b, prior=prior):
         return cut_score(vectors, [a, cut, b], prior) - cut_score(vectors, [a, b], prior)
 
     def strength(a, cut, b):
         squares, freedom = np.add(variation(vectors[a:cut]), variation(vectors[cut:b]))
         ratio = gain(a, cut, b, 0) * freedom / max(squares, 1e-9)
-        return max(gain(a, cut, b), 0) * min(ratio - 1, cap)
+        return max(gain(a, cut, b), 0) * (ratio - 1)
 
     edges = list(edges)
     while len(edges) > 2:

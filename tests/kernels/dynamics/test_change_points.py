@@ -25,6 +25,6 @@ def test_pruning(seed):
     vectors, sums = blocks(seed, 48)
     assert change_points.variation(sums, 3, 22) == pytest.approx(plain.variation(vectors[3:22]))
     edges = np.arange(0, 49, 6)
-    expected = plain.prune(vectors, edges, 2.0, 2.0, 20.0)
-    assert edges[: change_points.prune(sums, edges, 2.0, 2.0, 20.0)].tolist() == expected
+    expected = plain.prune(vectors, edges, 2.0, 20.0)
+    assert edges[: change_points.prune(sums, edges, 2.0, 20.0)].tolist() == expected
     assert len(expected) < 9

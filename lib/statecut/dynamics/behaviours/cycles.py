@@ -10,7 +10,7 @@ STEADY_RHYTHM = 0.7  # a signal's periodicity
 _MOST_FRAMES = 2**15
 _FEWEST_PERIODS = 4
 _PERIODIC = 0.6  # the autocorrelation after one period
-_PREDICTABLE = 0.5
+_PREDICTABLE = 0.5  # the share of the next state's entropy that the present one removes
 _AVERAGED_OUT, _SMOOTH = 0.05, 0.75
 
 
@@ -54,17 +54,13 @@ def _slow_share(signal: np.ndarray, frames: float) -> float:
 
 
 def is_cycle(labels: np.ndarray) -> bool:
-    """Whether the states come round at a steady pace, or in a steady order."""
-    return is_periodic(labels) or _predictability(labels) > _PREDICTABLE
-
-
-def _predictability(labels: np.ndarray) -> float:
-    """The share of the next state's entropy that the present one removes, by leave-one-out."""
+    """Whether each state predicts the next, by leave-one-out."""
     order, count = labels[edges_of(labels)[:-1]], labels.max() + 1
     if count < 3 or len(order) < 2:
-        return 0.0
+        return False
     pairs = np.bincount(order[:-1] * count + order[1:], minlength=count**2).reshape(count, count)
     usual = (pairs.sum(axis=0) + 0.5) * (1 - np.eye(count))
     usual /= usual.sum(axis=1, keepdims=True)
     informed, seen = (pairs - 1 + 2 * usual) / (pairs.sum(axis=1, keepdims=True) + 1), pairs > 0
-    return float(1 - pairs[seen] @ np.log(informed[seen]) / (pairs[seen] @ np.log(usual[seen])))
+    left = pairs[seen] @ np.log(informed[seen]) / (pairs[seen] @ np.log(usual[seen]))
+    return bool(1 - left > _PREDICTABLE)

@@ -27,7 +27,7 @@ _FROZEN = 0.95  # of the frames
 _DRIFT = 0.6  # of the variance of time
 _FAR_MORE = 1.8  # times what the stretches explain of the counts
 _RECURRENT = 10  # intervals for each system
-_MOST_IN_EACH = 3  # intervals in a bout, and systems in a behaviour
+_MOST_IN_EACH = 3  # intervals in a bout
 _MARGIN = 0.1  # of the explained counts, in favour of systems that fit and against the others
 
 
@@ -88,7 +88,7 @@ def _are_behaviours(labels: np.ndarray, found: Segmentation) -> bool:
     are_many = intervals >= max(_RECURRENT * count, _MOST_IN_EACH * found.n_bouts)
     if is_doubtful and (are_many or explained >= _FAR_MORE):
         return True
-    are_alike = intervals <= _MOST_IN_EACH * found.n_bouts and count <= _MOST_IN_EACH * found.count
+    are_alike = intervals <= _MOST_IN_EACH * found.n_bouts
     return are_alike and explained >= (1 - _MARGIN if is_linear else 1 + _MARGIN)
 
 

@@ -21,13 +21,10 @@ from statecut.kernels.dynamics import change_points
 _BLOCKS = 128
 _BLOCKS_IN_A_BOUT = 6
 _SHORTEST_FINER_BLOCK = 10
-_LEAST_FINER_GAIN = 1.15
 _LEAST_Z = 6.5
 _CLEAR_CONTRAST = 2.0
 _RECURRENT, _UNMISTAKABLE = 4, 8.0  # bouts of each behaviour, and the F ratio between behaviours
-_PHASES_CONTRAST = 1.4  # a phase varies within itself nearly as much as it differs from the next
 _PRIOR_BLOCKS = 6.0
-_CAP = 2.0  # on F - 1
 # As shares of the strongest change's gain:
 _FIRST_PENALTY = 0.07
 _LEAST_CUT = 0.22
@@ -66,7 +63,7 @@ class Segmentation:
         """Whether the behaviours differ by more than chance, and are not the phases of a cycle."""
         if self.count == 1 or self.are_phases:
             return False
-        if self.is_clear or self.is_recurrent:
+        if self.is_clear:
             return True
         shares = memberships(self.labels) / np.bincount(self.labels)
         residuals = self.blocks.gram
@@ -78,11 +75,11 @@ class Segmentation:
 
     @cached_property
     def are_phases(self) -> bool:
-        """Whether they come round periodically, and are faint or parts of one waveform."""
+        """Whether they come round periodically, as the parts of one waveform."""
         if self.count == 1 or not is_periodic(self.labels) or self.is_recurrent:
             return False
         phase = self.blocks.length * len(self.labels) / self.n_bouts
-        return self.contrast < _PHASES_CONTRAST or is_one_waveform(self.blocks.signal, phase)
+        return is_one_waveform(self.blocks.signal, phase)
 
     @cached_property
     def is_recurrent(self) -> bool:
@@ -116,14 +113,11 @@ def find_stretches(
         length = max(min(length, timescale / _BLOCKS_IN_A_BOUT), 1)
         return segment(Blocks.of(codebooks, recordings, length), round(timescale / length))
     best = segment(Blocks.of(codebooks, recordings, max(length, 1)))
-    if best.are_phases:  # blocks that are whole cycles have none
-        cycles = np.bincount(best.labels[edges_of(best.labels)[:-1]]).max()
-        return segment(Blocks.of(codebooks, recordings, frames / cycles))
     while (length := length / 4) >= _SHORTEST_FINER_BLOCK:
         if best.is_clear and np.diff(edges_of(best.labels)).min() >= _BLOCKS_IN_A_BOUT:
             break
         finer = segment(Blocks.of(codebooks, recordings, length))
-        is_better = not best.is_significant or finer.gain > _LEAST_FINER_GAIN * best.gain
+        is_better = not best.is_significant or finer.gain > best.gain
         if finer.is_significant and is_better:
             best = finer
         elif best.is_significant:
@@ -136,7 +130,7 @@ def segment(blocks: Blocks, longest: int | None = None) -> Segmentation:
     strongest = _strongest_change(blocks, longest)
     fine = _cut(blocks, _FIRST_PENALTY * strongest, 0)
     edges = fine.copy()
-    kept = change_points.prune(blocks.sums, edges, _PRIOR_BLOCKS, _CAP, _LEAST_CUT * strongest)
+    kept = change_points.prune(blocks.sums, edges, _PRIOR_BLOCKS, _LEAST_CUT * strongest)
     penalty = _SWITCH_PENALTY * strongest
 
     def merged(edges: np.ndarray) -> Segmentation:
@@ -147,8 +141,7 @@ def segment(blocks: Blocks, longest: int | None = None) -> Segmentation:
     if found.is_clear:
         return found
     unpruned = merged(fine)  # brief bouts may be doubtful one by one, and yet sure together
-    is_better = unpruned.is_recurrent and unpruned.gain > _LEAST_FINER_GAIN * found.gain
-    return unpruned if is_better else found
+    return unpruned if unpruned.is_recurrent and unpruned.gain > found.gain else found
 
 
 def with_count(found: Segmentation, wanted: int) -> Segmentation:
@@ -207,17 +200,13 @@ def _merged(blocks: Blocks, labels: np.ndarray, wanted: int | None) -> np.ndarra
     gains = np.cumsum([merge.loss for merge in reversed(merges)]) / np.arange(1, len(sizes))
     for count, merge in zip(range(len(sizes), 1, -1), merges, strict=True):
         squares, freedom = within[merge.kept] = within[merge.kept] + within[merge.gone]
-        strength = merge.loss * min(merge.loss * freedom / max(squares, 1e-9) - 1, _CAP)
+        strength = merge.loss * (merge.loss * freedom / max(squares, 1e-9) - 1)
         if count <= wanted if wanted else strength >= _LEAST_MERGE * gains.max():
             return in_order_of_appearance(merge.groups[labels])
     return np.zeros_like(labels)
 
 
 def _relabelled(blocks: Blocks, labels: np.ndarray, penalty: float) -> np.ndarray:
-    """Two rounds of Viterbi, in which no block is compared with itself."""
-    for _ in range(2):
-        chain = Chain.uniform(labels.max() + 1, 1.0)
-        labels = in_order_of_appearance(
-            chain.best_path(blocks.held_out_scores(labels), 1 / penalty)
-        )
-    return labels
+    """Viterbi, in which no block is compared with itself."""
+    chain = Chain.uniform(labels.max() + 1, 1.0)
+    return in_order_of_appearance(chain.best_path(blocks.held_out_scores(labels), 1 / penalty))

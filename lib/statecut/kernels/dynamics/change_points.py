@@ -56,8 +56,8 @@ def _split(sums: np.ndarray, start: int, cut: int, end: int, prior: float) -> fl
 
 
 @kernel
-def prune(sums: np.ndarray, edges: np.ndarray, prior: float, cap: float, least: float) -> int:
-    """Drop the weakest cut until each has gain * min(F - 1, cap) >= least. Returns the edge count.
+def prune(sums: np.ndarray, edges: np.ndarray, prior: float, least: float) -> int:
+    """Drop the weakest cut until each has gain * (F - 1) >= least. Returns the edge count.
 
     F is the ratio of the mean square between two pieces to that within them. The two cuts beside
     a dropped one move to their best places.
@@ -69,7 +69,7 @@ def prune(sums: np.ndarray, edges: np.ndarray, prior: float, cap: float, least: 
             start, cut, end = edges[n - 1], edges[n], edges[n + 1]
             (left, a), (right, b) = variation(sums, start, cut), variation(sums, cut, end)
             ratio = _split(sums, start, cut, end, 0.0) * (a + b) / max(left + right, 1e-9)
-            strength = max(_split(sums, start, cut, end, prior), 0.0) * min(ratio - 1, cap)
+            strength = max(_split(sums, start, cut, end, prior), 0.0) * (ratio - 1)
             if strength < weakest:
                 weakest, place = strength, n
         if weakest >= least:
