@@ -267,9 +267,12 @@ def load_segmenter(path: str | PathLike[str]) -> RecordingSegmenter:
 
 def _labelled(model: Any, parts: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's label, and that label's probability."""
-    labels, chances = map(np.concatenate, zip(*model._decode(parts), strict=True))
-    columns = pd.Index(getattr(model, "classes_", range(chances.shape[1]))).get_indexer(labels)
-    return labels, chances[np.arange(len(labels)), columns]
+    labels, chances = [], []
+    for own, probabilities in model._decode(parts):
+        columns = pd.Index(model.classes_).get_indexer(own) if hasattr(model, "classes_") else own
+        labels.append(own)
+        chances.append(probabilities[np.arange(len(own)), columns])
+    return np.concatenate(labels), np.concatenate(chances)
 
 
 def _parted(sequences: list[Any], starts: list[np.ndarray]) -> list[Any]:

@@ -20,7 +20,7 @@ _TRANSPOSED = "It is probably transposed: a sequence is (frames, channels), so p
 class Sequences:
     """Checked input. The arrays may be the caller's own, so never write to them."""
 
-    arrays: list[np.ndarray]  # each (frames, channels), float64, C-contiguous and writable
+    arrays: list[np.ndarray]  # (frames, channels), float64; by default C-contiguous and writable
     several: bool  # whether a list was given
     names: list[str] | None  # the channels' names, where a DataFrame gave them
 
@@ -43,11 +43,13 @@ def as_sequences(
     allow_missing: bool = False,
     n_channels: int | None = None,
     names: Sequence[str] | None = None,
+    any_layout: bool = False,
 ) -> Sequences:
     """Check one sequence or several, copying only what must be converted.
 
     A fitted model passes its `n_channels` and `names`: DataFrames' columns are then put in that
-    order. Nested lists of numbers are one sequence; a 3-D array is several.
+    order. Nested lists of numbers are one sequence; a 3-D array is several. `any_layout` is for a
+    caller that gives the arrays to no kernel: they may then be strided and read-only.
     """
     several = _holds_several(data)
     items = list(data) if several else [data]
@@ -65,7 +67,8 @@ def as_sequences(
             item = item.iloc[:, _column_order(own_names, known_names, where)]
             own_names = known_names
         known_names = known_names or own_names
-        array = _as_matrix(item, own_names, where)
+        needs: Any = "A" if any_layout else "CWA"
+        array = np.require(_as_matrix(item, own_names, where), np.float64, needs)
         _check_width(array, n_channels, arrays[0] if arrays else None, where)
         _check_finite(array, allow_missing, own_names, where)
         arrays.append(array)
@@ -157,7 +160,7 @@ def _as_matrix(item: Any, names: list[str] | None, where: str) -> np.ndarray:
         raise ValueError(f"{where} holds times ({array.dtype}), not measurements.")
     if array.dtype.kind not in _NUMERIC_KINDS:
         array = _as_numbers(np.asarray(item, dtype=object).reshape(array.shape), names, where)
-    return np.require(array, np.float64, ["C", "W", "A"])
+    return array
 
 
 def _as_numbers(cells: np.ndarray, names: list[str] | None, where: str) -> np.ndarray:

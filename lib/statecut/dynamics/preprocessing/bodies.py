@@ -101,7 +101,7 @@ def find_bodies(
 
 def confident(frames: np.ndarray, confidences: np.ndarray) -> np.ndarray:
     """The frames, with NaN for each point that the tracker was unsure of."""
-    frames = frames.copy() if len(confidences) else frames
+    frames = frames.copy(order="K") if len(confidences) else frames
     for confidence, channel in confidences:
         frames[frames[:, confidence] < MIN_CONFIDENCE, channel] = np.nan
     return frames

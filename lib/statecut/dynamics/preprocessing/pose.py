@@ -84,7 +84,7 @@ class Description:
         for group in self._spaces():
             skeletons = [self.bodies[name].skeleton for name in group]
             rows += relations.social_features(skeletons, [tracks[name] for name in group])
-        return np.stack([*rows, *frames.T[self.other_channels]], axis=1)
+        return np.array([*rows, *frames.T[self.other_channels]]).T
 
     def state(self) -> dict[str, Any]:
         bodies = [{"name": name} | body.state() for name, body in self.bodies.items()]

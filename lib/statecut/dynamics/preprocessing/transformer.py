@@ -73,7 +73,11 @@ class SequenceTransformer(TransformerMixin, Model, auto_wrap_output_keys=None): 
     def _read(self, sequences: Any) -> Sequences:
         check_is_fitted(self)
         return as_sequences(
-            sequences, allow_missing=True, n_channels=self.n_features_in_, names=self.channel_names_
+            sequences,
+            allow_missing=True,
+            n_channels=self.n_features_in_,
+            names=self.channel_names_,
+            any_layout=True,
         )
 
     def _contained(self, result: np.ndarray, item: Any) -> Any:
