@@ -54,11 +54,8 @@ def read_rows(path: Path, encoding: str | None, part: str | None) -> tuple[Rows,
         separator = _separator(lines)
     lines = join_quoted_breaks(lines, separator)
     text = normalize("NFC", lines.joined(b"").decode()) if len(lines) else ""
-    is_plain = separator != " " and '"' not in text and "\u00a0" not in text
-    rows = {
-        number: list(map(str.strip, line.split(separator))) if is_plain else split(line, separator)
-        for number, line in zip(lines.numbers.tolist(), text.split("\n"), strict=False)
-    }
+    texts = zip(lines.numbers.tolist(), text.split("\n"), strict=False)
+    rows = {number: split(line, separator) for number, line in texts}
     rows = {number: row for number, row in rows.items() if any(row)}
     if not rows:
         raise ValueError("it is empty.")

@@ -356,3 +356,11 @@ def test_files_past_the_limits_are_refused(write, monkeypatch):
     monkeypatch.setattr(source, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="past the limit"):
         read_sequence(write(ROWS))
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_line_endings_leave_no_trace_in_cells_or_blank_rows(write, ending):
+    text = 'time,a,state\n0,1.5,"sit\nup"\n,,\n\n1,NA,sit up\n2,3,\n'.replace("\n", ending)
+    signal, labels = read_sequence(write(text), label="state")
+    np.testing.assert_array_equal(signal["a"], [1.5, np.nan, 3])
+    assert labels.fillna("none").tolist() == ["sit up", "sit up", "none"]

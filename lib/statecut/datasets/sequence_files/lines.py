@@ -11,7 +11,7 @@ _BYTES_AT_ONCE = 2**20  # which keeps the working arrays in the processor's cach
 
 @dataclass(frozen=True)
 class Lines:
-    data: bytes  # UTF-8, in which every line ends with \n
+    data: bytes  # UTF-8, in which every line ends with \n or \r\n
     numbers: np.ndarray  # as an editor shows them
     starts: np.ndarray
     ends: np.ndarray  # the place of each \n
@@ -23,7 +23,7 @@ class Lines:
         return Lines(self.data, self.numbers[which], self.starts[which], self.ends[which])
 
     def line(self, place: int) -> str:
-        return self.data[self.starts[place] : self.ends[place]].decode()
+        return self.data[self.starts[place] : self.ends[place]].decode().removesuffix("\r")
 
     def numbered(self, number: int) -> str:
         return self.line(int(np.searchsorted(self.numbers, number)))
@@ -74,7 +74,8 @@ class Lines:
         data, ends = bytearray(self.data), self.ends.copy()
         for first, last in runs:
             span = slice(self.starts[first], self.ends[last])
-            data[span], ends[first] = data[span].replace(b"\n", b" "), ends[last]
+            line = data[span].replace(b"\r", b"").replace(b"\n", b" ")
+            data[span], ends[first] = line.ljust(span.stop - span.start), ends[last]
         inner = (place for first, last in runs for place in range(first + 1, last + 1))
         return replace(self, data=bytes(data), ends=ends).without(inner)
 
@@ -87,18 +88,23 @@ def lines_of(data: bytes, encoding: str | None = None) -> Lines:
         stated = [codecs.lookup(encoding).name] if encoding else []
         text = UnicodeDammit(data, stated, user_encodings=["utf-8", "cp1252", "latin-1"])
         data = (text.unicode_markup or "").encode()
-    if b"\r" in data:
+    data = data if data.endswith(b"\n") else data + b"\n"
+    codes = np.frombuffer(data, np.uint8)
+    # \r\n stays, since replacing it takes as long as parsing the numbers, and holds the GIL.
+    if b"\r" in data and (codes[_places(codes, "\r") + 1] != ord("\n")).any():
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        codes = np.frombuffer(data, np.uint8)
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise ValueError(f"line {line} has a null byte: the file is damaged, or is not text.")
-    data = data if data.endswith(b"\n") else data + b"\n"
-    codes = np.frombuffer(data, np.uint8)
-    found = []
-    for first in range(0, len(codes), _BYTES_AT_ONCE):
-        found.append(first + np.flatnonzero(codes[first : first + _BYTES_AT_ONCE] == ord("\n")))
-    ends = np.concatenate(found)
+    ends = _places(codes, "\n")
     lines = Lines(data, np.arange(1, len(ends) + 1), np.r_[0, ends[:-1] + 1], ends)
     lines = lines.without(np.flatnonzero(lines.starts == ends))
     padded = np.flatnonzero((codes[lines.starts] <= ord(" ")) & (codes[lines.ends - 1] <= ord(" ")))
     return lines.without(padded[lines[padded].count(" ") == 0])
+
+
+def _places(codes: np.ndarray, character: str) -> np.ndarray:
+    firsts = range(0, len(codes), _BYTES_AT_ONCE)
+    hits = (k + np.flatnonzero(codes[k : k + _BYTES_AT_ONCE] == ord(character)) for k in firsts)
+    return np.concatenate(list(hits))

@@ -65,8 +65,8 @@ def blank_zeros(
     at_origin, lost = {}, []
     for point, names in points.items():
         if (values[names[0]] == 0).any() and (surely or not _NOT_A_PLACE.search(point)):
-            places = np.column_stack([values[name] for name in names])
-            at_origin[point] = (places == 0).all(axis=1)
+            places = np.array([values[name] for name in names])  # (axes, frames)
+            at_origin[point] = (places == 0).all(axis=0)
             if surely or _jumps(places, at_origin[point]):
                 lost.append(point)
     if lost:  # then a point that never leaves the origin was never found
@@ -85,7 +85,7 @@ def _judged_point(judge: str, points: dict[str, list[str]]) -> str | None:
 
 
 def _jumps(places: np.ndarray, at_origin: np.ndarray) -> bool:
-    steps = np.abs(np.diff(places, axis=0)).max(axis=1)
+    steps = np.abs(np.diff(places)).max(axis=0)
     crossings = steps[(at_origin[1:] != at_origin[:-1]) & (steps > 0)]
     others = steps[~at_origin[1:] & ~at_origin[:-1] & (steps > 0)]
     if not (crossings.size and others.size):

@@ -28,19 +28,22 @@ class Text:
 
     def __init__(self, lines: Lines, request: Request, separator: str | None = None) -> None:
         self.request = request
-        self.separator = separator or _find_separator(_opening(lines))
+        opening = _opening(lines)
+        self.separator = separator or _find_separator(opening)
         self.lines = join_quoted_breaks(lines, self.separator)
-        opening = {n: split(line, self.separator) for n, line in _opening(self.lines).items()}
-        self.numbers = [number for number, row in opening.items() if any(row)]
-        self.rows = [opening[number] for number in self.numbers]
+        opening = opening if self.lines is lines else _opening(self.lines)
+        rows = {number: split(line, self.separator) for number, line in opening.items()}
+        self.numbers = [number for number, row in rows.items() if any(row)]
+        self.rows = [rows[number] for number in self.numbers]
+        self._first_cells = [_squeezed(row[0]) for row in self.rows]
         check_width(max(map(len, self.rows), default=0))
 
     def find(self, *cells: str) -> int | None:
         """The first opening row that starts with these cells, but for spaces and letter case."""
-        starts = (
-            [cell.lower().replace(" ", "") for cell in row[: len(cells)]] for row in self.rows
-        )
-        return next((k for k, start in enumerate(starts) if start == list(cells)), None)
+        for place, first in enumerate(self._first_cells):
+            if first == cells[0] and tuple(map(_squeezed, self.rows[place][: len(cells)])) == cells:
+                return place
+        return None
 
     def table(
         self,
@@ -72,6 +75,8 @@ class Text:
 
 
 def split(line: str, separator: str) -> Row:
+    if separator != " " and '"' not in line and "\u00a0" not in line:
+        return list(map(str.strip, line.split(separator)))
     if separator == " ":
         line = re.sub(r" +(?=[(\[]\S*[)\]])", "\u00a0", line.replace("\t", " ").strip())  # x (mm)
         line = re.sub(r"^[#%] +", "#", line)
@@ -95,6 +100,10 @@ def join_quoted_breaks(lines: Lines, separator: str) -> Lines:
                 raise ValueError(f"line {number} opens a quotation that is never closed.")
             runs.append((first, last))
     return lines.with_joins(runs) if runs else lines
+
+
+def _squeezed(cell: str) -> str:
+    return cell.lower().replace(" ", "")
 
 
 def _opening(lines: Lines) -> dict[int, str]:
@@ -217,7 +226,7 @@ def _parse(
     kinds = np.array([[dtype.kind in "iuf" for dtype in piece.dtypes] for piece in pieces])
     if (is_mixed := kinds.any(axis=0) & ~kinds.all(axis=0)).any():
         pieces = parse_all([names[k] for k in np.flatnonzero(is_mixed)])
-    table = pd.concat(pieces, ignore_index=True)
+    table = pd.concat(pieces, ignore_index=True) if len(pieces) > 1 else pieces[0]
     if len(table) != len(lines):
         raise ValueError("its quotation marks do not pair up, so its rows cannot be told apart.")
     for name in labels:
@@ -230,7 +239,7 @@ def _parse(
 
 def _bare_lines(table: pd.DataFrame, lines: Lines, separator: str) -> list[int]:
     first = table.iloc[:, 0]
-    if first.dtype.kind in "iu":
+    if first.dtype.kind in "iuf" and not first.hasnans:
         return []
     unfilled = np.flatnonzero(first.isna() | first.eq("")).tolist()
     return [int(lines.numbers[k]) for k in unfilled if not lines.line(k).strip(separator + " ")]
