@@ -354,3 +354,52 @@ def test_a_wide_row_that_lacks_256_fields_is_noticed(write):
     row = ",".join(["1.5"] * 300) + "\n"
     with pytest.raises(ValueError, match="line 41 has 44 fields"):
         read_sequence(write(row * 40 + ",".join(["1.5"] * 44) + "\n" + row))
+
+
+def with_columns(text, order, first_line=0, separator=","):
+    """As a spreadsheet saves the file once its columns are moved."""
+    lines = text.splitlines()
+    rows = [line.split(separator) + [""] * len(order) for line in lines[first_line:]]
+    return "\n".join(lines[:first_line] + [separator.join(row[k] for k in order) for row in rows])
+
+
+@pytest.mark.parametrize("first_line", [0, 1])
+@pytest.mark.parametrize("order", [range(17, -1, -1), [0, 1, *range(2, 18, 2), *range(3, 18, 2)]])
+def test_motive_columns_may_be_in_any_order(write, order, first_line):
+    path = FIELD / "motive_bodies.csv"
+    expected = read_sequence(path)
+    signal = read_sequence(write(with_columns(path.read_text(), order, first_line)))
+    pd.testing.assert_frame_equal(signal, expected, check_like=True)
+    assert signal.attrs["bodies"] == expected.attrs["bodies"]
+
+
+@pytest.mark.parametrize(
+    ("order", "first_line"),
+    [
+        (range(10, -1, -1), 0),
+        (range(10, -1, -1), 4),
+        ([1, 0, *range(2, 11)], 3),
+        ([0, 1, 2, 4, 3, *range(5, 11)], 0),
+        ([0, 1, 5, 3, 4, 2, *range(6, 11)], 3),
+    ],
+)
+def test_trc_columns_that_left_their_markers_are_refused(write, order, first_line):
+    moved = with_columns((FIELD / "trc_names.trc").read_text(), order, first_line, "\t")
+    with pytest.raises(ValueError, match="line [45] shows that its columns were moved"):
+        read_sequence(write(moved))
+
+
+def test_trc_markers_may_be_moved_whole(write):
+    path, order = FIELD / "trc_names.trc", [0, 1, *range(8, 11), *range(2, 8)]
+    signal = read_sequence(write(with_columns(path.read_text(), order, 0, "\t")))
+    pd.testing.assert_frame_equal(signal, read_sequence(path), check_like=True)
+
+
+def test_moved_columns_of_vicon_and_qualisys_keep_their_markers_or_are_refused(write):
+    vicon = "Trajectories\n100\n,,hip,,,toe,,\nFrame,Sub Frame,X,Y,Z,X,Y,Z\n1,0,1,2,3,4,5,6\n"
+    swapped = read_sequence(write(with_columns(vicon, [0, 1, 2, 4, 3, 5, 6, 7])))
+    assert swapped[swapped.attrs["bodies"]["body"]["hip"]].to_numpy().tolist() == [[1, 2, 3]]
+    qualisys = f"{QUALISYS}MARKER_NAMES\thip\nFrame\tTime\thip X\thip Z\thip Y\n1\t0\t1\t3\t2\n"
+    for moved in (with_columns(vicon, [0, 1, 7, 6, 5, 4, 3, 2]), qualisys):
+        with pytest.raises(ValueError, match="its columns were moved"):
+            read_sequence(write(moved))

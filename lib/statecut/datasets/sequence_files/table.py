@@ -79,6 +79,14 @@ def sampled_table(
     return table
 
 
+def moved_columns(line: int, rule: str) -> ValueError:
+    """For a format in which only a column's place says what it is."""
+    return ValueError(
+        f"line {line} shows that its columns were moved: {rule}. "
+        "Put them back, or keep one row of names as the only header."
+    )
+
+
 def check_width(columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise ValueError(f"it has more than {MOST_COLUMNS:,} columns. A row must be one frame.")

@@ -19,6 +19,7 @@ Row = list[str]
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on equal evidence, the earlier one
 _OPENING_ROWS = 600
 _OPENING_CHARACTERS = 40_000
+_HEADER_ROWS = 12
 _BYTES_FOR_A_THREAD = 2**22
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|min|max|s\.?t?d\.?|count", re.I)
 
@@ -44,6 +45,11 @@ class Text:
             if first == cells[0] and tuple(map(_squeezed, self.rows[place][: len(cells)])) == cells:
                 return place
         return None
+
+    def holding(self, cell: str, start: int = 0) -> int | None:
+        """As `find`, for a cell in any column of the dozen rows from `start`."""
+        places = range(len(self.rows))[start : start + _HEADER_ROWS]
+        return next((k for k in places if cell in map(_squeezed, self.rows[k])), None)
 
     def table(
         self,

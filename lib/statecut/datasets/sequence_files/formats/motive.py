@@ -9,19 +9,18 @@ _LENGTHS = {"Meters": "m", "Centimeters": "cm", "Millimeters": "mm"}
 
 
 def read(text: Text) -> Table | None:
-    top = text.find("formatversion")
-    rows = range(0) if top is None else range(top + 4, min(top + 12, len(text.rows)))
-    last = next((k for k in rows if text.rows[k][0].lower() == "frame"), None)
+    top = text.holding("formatversion")
+    last = None if top is None else text.holding("frame", top + 4)
     if top is None or last is None:
         return None
     about = dict(zip(text.rows[top][::2], text.rows[top][1::2], strict=False))
     width = max(len(text.rows[last]), len(text.rows[last - 1]))
     # Early versions give these rows no captions.
-    first = next((k for k in range(top + 1, last) if "Type" in text.rows[k][:2]), top + 1)
+    first = text.holding("type", top + 1) or top + 1
     types, assets, quantities, axes = (
         (text.rows[k] + [""] * width)[:width] for k in (first, first + 1, last - 1, last)
     )
-    types, assets = filled_rightwards(types), filled_rightwards(assets)
+    types, assets = filled_rightwards([kind.title() for kind in types]), filled_rightwards(assets)
     # A marker is listed as it was seen, and again where its rigid body or its bone puts it.
     seen = {asset for asset, kind in zip(assets, types, strict=True) if kind == "Marker"}
     names = []
@@ -30,17 +29,23 @@ def read(text: Text) -> Table | None:
         names.append("_".join(filter(None, (asset, quantity, axis))) if quantity else axis)
     table = text.table(last + 1, names, [0], short_rows=True)
 
-    names, unit = list(table.cells), _LENGTHS.get(about.get("Length Units", ""), "")
-    for k, (kind, asset, quantity) in enumerate(zip(types, assets, quantities, strict=True)):
+    unit = _LENGTHS.get(about.get("Length Units", ""), "")
+    places: dict[tuple[str, str], dict[str, str]] = {}
+    for name, kind, asset, quantity, axis in zip(
+        table.cells, types, assets, quantities, axes, strict=True
+    ):
         if quantity:
             is_signal = quantity in ("Position", "Rotation")
-            table.roles[names[k]] = "signal" if is_signal else "quality figure"
-        if quantity == "Position" and axes[k : k + 3] == ["X", "Y", "Z"]:
-            table.units |= dict.fromkeys(names[k : k + 3], unit)
-            is_local = kind == "Bone" and about.get("Coordinate Space") == "Local"
-            is_copy = asset in seen and kind != "Marker"
-            if not (is_local or is_copy or asset.startswith("Unlabeled")):
-                marker = f"{asset}:centre" if kind == "Rigid Body" else asset
-                table.add_marker(marker, names[k : k + 3])
+            table.roles[name] = "signal" if is_signal else "quality figure"
+        if quantity == "Position":
+            places.setdefault((kind, asset), {})[axis] = name
+            table.units[name] = unit
+    for (kind, asset), columns in places.items():
+        is_local = kind == "Bone" and about.get("Coordinate Space") == "Local"
+        is_copy = asset in seen and kind != "Marker"
+        is_whole = columns.keys() == set("XYZ")
+        if is_whole and not (is_local or is_copy or asset.startswith("Unlabeled")):
+            marker = f"{asset}:centre" if kind == "Rigid Body" else asset
+            table.add_marker(marker, [columns[axis] for axis in "XYZ"])
     table.frame_rate = to_number(about.get("Export Frame Rate", ""))
     return table

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from statecut.datasets.sequence_files.numbers import cell_kind, to_number
-from statecut.datasets.sequence_files.table import Table, distinct
+from statecut.datasets.sequence_files.table import Table, distinct, moved_columns
 from statecut.datasets.sequence_files.text import Row, Text
 
 _OF_A_BODY = ("X", "Y", "Z", "Roll", "Pitch", "Yaw", "Residual", *(f"Rot[{k}]" for k in range(9)))
@@ -29,7 +29,10 @@ def read(text: Text) -> Table | None:
         raise ValueError("it has a header, but no rows of numbers.")
     subjects = distinct(about[key])
     channels = ["_".join(filter(None, (own, part))) for own in subjects for part in _SUBJECTS[key]]
-    table = text.table(first, _names(text.rows[first:], channels, text.numbers[first]), [0])
+    names = _names(text.rows[first:], channels, text.numbers[first])
+    if first - 1 > start and not _in_order(text.rows[first - 1], ["Frame", "Time", *channels]):
+        raise moved_columns(text.numbers[first - 1], f"Qualisys writes them in the order of {key}")
+    table = text.table(first, names, [0])
 
     rate = table.frame_rate = to_number("".join(about["FREQUENCY"][:1]))  # EXT: no steady rate
     for name in channels:
@@ -53,6 +56,13 @@ def read(text: Text) -> Table | None:
 
 def _is_key(cell: str) -> bool:
     return cell_kind(cell) == "text" and any(map(str.isalpha, cell))
+
+
+def _in_order(header: Row, names: list[str]) -> bool:
+    """Whether the names that a row has come in this order. It writes hip_X as hip X."""
+    places = {name.replace("_", " "): place for place, name in enumerate(names)}
+    found = [places[cell] for cell in (own.replace("_", " ") for own in header) if cell in places]
+    return found == sorted(found)
 
 
 def _names(rows: list[Row], channels: list[str], line: int) -> list[str]:

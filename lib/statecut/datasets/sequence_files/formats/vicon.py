@@ -9,7 +9,7 @@ import numpy as np
 
 from statecut.datasets.sequence_files.layout import filled_rightwards
 from statecut.datasets.sequence_files.numbers import cell_kind, to_number, to_numbers
-from statecut.datasets.sequence_files.table import Table, choose_part
+from statecut.datasets.sequence_files.table import Table, choose_part, moved_columns
 from statecut.datasets.sequence_files.text import Text, split
 
 _HEADER = re.compile(rb'\n"?Frame"? *[,;\t] *"?Sub\W{0,2}Frame', re.IGNORECASE)
@@ -48,11 +48,19 @@ def _read_section(text: Text) -> Table:
     table.roles = dict.fromkeys(names[2:], "signal")
     table.roles["Sub Frame"] = "description"
     table.frame_rate, table.zero_is_lost = to_number(rate), True
-    for k, component in enumerate(components):
-        if title.lower() == "trajectories" and components[k : k + 3] == ["X", "Y", "Z"]:
-            table.add_marker(objects[k], names[k : k + 3])
+    markers: dict[str, dict[str, str]] = {}
+    for name, marker, component in zip(names, objects, components, strict=True):
+        if title.lower() == "trajectories" and component in ("X", "Y", "Z"):
+            if component == "X" and "X" in markers.get(marker, ()):  # two markers of one name
+                del markers[marker]
+            if not marker or component in markers.setdefault(marker, {}):
+                raise moved_columns(text.numbers[3], "a marker's name stands over its X")
+            markers[marker][component] = name
         elif component == "Count":  # of the trajectories in each frame
-            table.roles[names[k]] = "quality figure"
+            table.roles[name] = "quality figure"
+    for marker, axes in markers.items():
+        if len(axes) == 3:
+            table.add_marker(marker, [axes[axis] for axis in "XYZ"])
 
     frames, subframes = (to_numbers(table.cells[name], table.decimal) for name in names[:2])
     if frames is not None and subframes is not None and (subframes > 0).any() and table.frame_rate:
