@@ -194,3 +194,17 @@ def test_cells_stay_text():
         ["a, b.csv", "007", "NA"],
         ["c.csv", "8", ""],
     ]
+
+
+@pytest.mark.parametrize("header", ["ï»¿x,y", '"ï»¿x","y"'])
+def test_a_byte_order_mark_that_was_saved_as_letters_is_no_part_of_a_name(header):
+    put("a.csv", "x,y\n1.5,2\n2.5,1\n")
+    Path("b.csv").write_text(f"{header}\n1.5,2\n2.5,1\n", encoding="utf-8")
+    assert [list(one.signal) for one in read_recordings(".").values()] == [["x", "y"]] * 2
+
+
+def test_a_file_that_lacks_a_channel_tells_what_it_has():
+    put("a.csv", "x,y,z\n1.5,2,1\n2.5,1,0\n")
+    put("b.csv", "x,Y,z\n1.5,2,up\n2.5,1,up\n")
+    with pytest.raises(ValueError, match=r"b.csv .*\['y', 'z'].*'z': 'text'.*\['x', 'Y']"):
+        read_recordings(".", channels=["x", "y", "z"])

@@ -142,9 +142,10 @@ def with_channels(recording: Recording, channels: Sequence[Any], file: str) -> R
     signal, left_out = recording.signal, recording.left_out
     lacking = [name for name in channels if name not in signal and left_out.get(name) != "empty"]
     if lacking:
-        raise ValueError(
-            f"{file} has no channels {lacking[:10]}, which the other files or the model have."
-        )
+        message = f"{file} has no channels {lacking[:10]}, which the other files or the model have."
+        if taken := {name: left_out[name] for name in lacking[:10] if name in left_out}:
+            message += f" These columns of it are left out: {taken}."
+        raise ValueError(f"{message} Its channels start with {list(signal)[:10]}.")
     if list(signal) == list(channels):
         return recording
     is_seen = signal.drop(columns=channels, errors="ignore").notna().any()

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 _BYTES_AT_ONCE = 2**20  # which keeps the working arrays in the processor's cache
+# A program that takes UTF-8 for Western European saves the byte-order mark as these letters.
+_MISREAD_MARK = codecs.BOM_UTF8.decode("cp1252")
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def lines_of(data: bytes, encoding: str | None = None) -> Lines:
 
         stated = [codecs.lookup(encoding).name] if encoding else []
         text = UnicodeDammit(data, stated, user_encodings=["utf-8", "cp1252", "latin-1"])
-        data = (text.unicode_markup or "").encode()
+        data = (text.unicode_markup or "").replace(_MISREAD_MARK, "").encode()
     data = data if data.endswith(b"\n") else data + b"\n"
     codes = np.frombuffer(data, np.uint8)
     # \r\n stays, since replacing it takes as long as parsing the numbers, and holds the GIL.
