@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from statecut import read_labels
+from statecut import read_labels, read_sequence
 from statecut.datasets.cell_tables import read_cells
 from statecut.datasets.file_names import match_names
 from statecut.datasets.recordings import find_recordings, read_recordings
@@ -208,3 +208,20 @@ def test_a_file_that_lacks_a_channel_tells_what_it_has():
     put("b.csv", "x,Y,z\n1.5,2,up\n2.5,1,up\n")
     with pytest.raises(ValueError, match=r"b.csv .*\['y', 'z'].*'z': 'text'.*\['x', 'Y']"):
         read_recordings(".", channels=["x", "y", "z"])
+
+
+@pytest.mark.parametrize("suffix", ["npy", "csv"])
+def test_an_empty_column_with_no_name_does_not_shift_the_others(suffix):
+    values = np.random.default_rng(0).normal(size=(20, 4))
+    tables = {f"{k}.{suffix}": np.where(np.arange(4) == k, np.nan, values) for k in (1, 2, 3)}
+    for name, table in tables.items():
+        if suffix == "npy":
+            np.save(name, table)
+        else:
+            np.savetxt(name, np.column_stack([np.arange(20) / 10, table]), delimiter=",")
+    for channels in (None, list("0123")):
+        for name, recording in read_recordings(".", channels).items():
+            np.testing.assert_allclose(recording.signal[[0, 1, 2, 3]], tables[name])
+            assert recording.left_out.keys().isdisjoint("0123")
+    put("margin.txt", ",1.5,2\n,2.5,1\n")
+    assert list(read_sequence("margin.txt")) == [0, 1]

@@ -140,7 +140,11 @@ def read_labelled(
 def with_channels(recording: Recording, channels: Sequence[Any], file: str) -> Recording:
     """A point that was never tracked in one file is missing there, which is no error."""
     signal, left_out = recording.signal, recording.left_out
-    lacking = [name for name in channels if name not in signal and left_out.get(name) != "empty"]
+    empty: Container[Any] = {name for name, why in left_out.items() if why == "empty"}
+    if signal.columns.dtype.kind == "i":  # with no header; a model has the numbers as text
+        channels = [int(name) if str(name).isdigit() else name for name in channels]
+        empty = range(signal.shape[1] + list(left_out.values()).count("empty"))
+    lacking = [name for name in channels if name not in signal and name not in empty]
     if lacking:
         message = f"{file} has no channels {lacking[:10]}, which the other files or the model have."
         if taken := {name: left_out[name] for name in lacking[:10] if name in left_out}:

@@ -60,10 +60,12 @@ def to_recording(table: Table, request: Request, min_confidence: float) -> Recor
         _warn_of_disorder(clocks, cells.index)
 
     frame, labels = _on_the_clock(signal, labels, clocks, table, notes)
-    if not table.named:
-        frame.columns = pd.RangeIndex(frame.shape[1])
+    left_out = columns.left_out
+    if not table.named:  # a column's number in the file is not its number as a channel
+        frame.columns = _numbered(list(signal), left_out, cells.index.name == "line")
+        left_out = {f"column {n}" if n.isdigit() else n: why for n, why in left_out.items()}
     frame.attrs |= facts(frame.columns, bodies, units)
-    return Recording(frame, labels, columns.left_out, notes)
+    return Recording(frame, labels, left_out, notes)
 
 
 def facts(channels: pd.Index, bodies: Bodies, units: dict[str, str]) -> dict[str, Any]:
@@ -78,6 +80,16 @@ def facts(channels: pd.Index, bodies: Bodies, units: dict[str, str]) -> dict[str
         "units": {name: unit for name, unit in units.items() if unit and name in kept},
     }
     return {name: fact for name, fact in known.items() if fact}
+
+
+def _numbered(channels: list[str], left_out: dict[str, str], is_text: bool) -> pd.Index:
+    """From 0. An empty column uses up its number, which is then one channel in every file."""
+    empty = sorted(int(name) for name, why in left_out.items() if why == "empty" and name.isdigit())
+    if is_text and empty[:1] == [0] and 1 not in empty:  # a margin, as a sheet may have
+        del empty[0]
+    numbers = pd.RangeIndex(len(channels))
+    skipped = np.searchsorted(empty, [int(name) if name.isdigit() else 0 for name in channels])
+    return numbers + skipped if skipped.any() else numbers
 
 
 def _on_the_clock(
