@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from statecut.datasets.designs import study_design
@@ -42,7 +43,7 @@ def test_a_listed_file_that_is_not_there_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,cage\nm2,x\n", "needs the columns file, animal and group"),
+        ("file,cage\nm2,x\n", "needs the columns file and group"),
         ("file,group\nm2,x\nm2,y\n", "lists m2 twice"),
         ("file,group\nm2,Sham\nm10,sham\n", "spells one group in two ways"),
         ("file,group\nm1,x\n", "m1 could go with a/m1.* or b/m1"),
@@ -53,3 +54,11 @@ def test_a_listed_file_that_is_not_there_is_named(tmp_path):
 def test_a_faulty_table_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         from_table(tmp_path, text)
+
+
+def test_the_table_is_found_beside_a_sheet_of_notes_and_under_details(tmp_path):
+    with pd.ExcelWriter(tmp_path / "groups.xlsx") as book:
+        pd.DataFrame({"Scored": ["2024-03-05"]}).to_excel(book, sheet_name="notes")
+        pd.DataFrame({"file": ["m2"], "group": ["sham"]}).to_excel(book, sheet_name="mice")
+    assert study_design(FILES, tmp_path / "groups.xlsx").group.tolist() == ["sham"]
+    assert from_table(tmp_path, "Cohort,2\nfile,group\nm2,sham\n").group.tolist() == ["sham"]

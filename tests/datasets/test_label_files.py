@@ -62,6 +62,10 @@ def read(text, index=FRAMES, **options):
         "onset\tduration\ttrial_type\n0.1\t0.3\ta\n0.6\t0.2\tb\n",
         "from,to,label\n00:00.1,00:00.4,a\n0:00:00.6,0:00:00.8,b\n",
         "0.100000\t0.400000\ta\n0.600000\t0.800000\tb\n",
+        "Mouse 3\t\t\n0.1\t0.4\ta\n0.6\t0.8\tb\n",
+        "# Scored: 2024-02-20\n# By: AB\n0.1\t0.4\ta\n0.6\t0.8\tb\n",
+        "frame,a,b,Notes\n1,1,0,\n2,1,0,unsure\n3,1,0,\n6,0,1,\n7,0,1,\n",
+        "frame,animal,a,b\n1,f,1,0\n2,f,1,0\n3,f,1,0\n6,f,0,1\n7,f,0,1\n",
         "frame,label\n1,a\n2,a\n3,a\n6,b\n7,b\n",
         "time,behaviour\n0.1,a\n0.4,\n0.6,b\n0.8,\n",
         "time,a,b\n"
@@ -127,6 +131,9 @@ def test_a_label_a_row_needs_the_recordings_length():
         ("start,end,name\n1,3,a\n5,,b\n", "line 3, column 'end'"),
         ("start,end,name\n100,300,a\n", "Check `unit`"),
         (AGGREGATED.replace("one", "two", 1), r"several recordings.*\['two', 'one'\]"),
+        ("0.1\t0.4\t\n0.6\t0.8\t\n", "times, but no names"),
+        ("start,end,name\nabout,3,a\n5,7,b\n6,8,c\n", "line 2, column 'start'"),
+        ("onset,duration\n1,2\n6,1\n", "intervals, but no column `name`"),
         ("x,y\n1.5,2\n", "needs `start`, `end` and `name`"),
     ],
 )
@@ -190,7 +197,7 @@ def test_a_folder_gives_each_video_once():
 
 def test_cells_stay_text():
     put("groups.csv", 'Cohort 2,,\nfile,animal,group\n"a, b.csv",007,NA\n,,\nc.csv,8\n')
-    assert read_cells("groups.csv").to_numpy().tolist() == [
+    assert read_cells(Path("groups.csv"), all, None).to_numpy().tolist() == [
         ["a, b.csv", "007", "NA"],
         ["c.csv", "8", ""],
     ]
@@ -225,3 +232,28 @@ def test_an_empty_column_with_no_name_does_not_shift_the_others(suffix):
             assert recording.left_out.keys().isdisjoint("0123")
     put("margin.txt", ",1.5,2\n,2.5,1\n")
     assert list(read_sequence("margin.txt")) == [0, 1]
+
+
+def test_a_subject_is_not_taken_from_another_recording():
+    text = "file,subject,start,end,name\nm1,f,1,3,a\nm2,m,6,7,b\n"
+    with pytest.raises(ValueError, match=r"no subject 'm', only \['f']"):
+        read(text, recording="m1", subject="m")
+
+
+def test_a_recording_that_is_named_once_has_the_rows_below():
+    text = "file,start,end,name\nm1,1,3,a\n,6,7,b\nm2,0,9,c\n"
+    assert read(text, recording="m1") == EXPECTED
+
+
+def test_each_subject_has_its_own_rows_and_changes():
+    rows = "frame,subject,label\n0,f,a\n0,m,b\n1,f,a\n1,m,a\n"
+    assert read(rows, FRAMES[:3]) == "a+ba-"
+    changes = "start,subject,label\n0,f,a\n1,m,b\n2,f,c\n"
+    assert read(changes, FRAMES[:3]) == "aa+bb+c"
+
+
+def test_the_sheet_of_annotations_is_found_beside_notes():
+    with pd.ExcelWriter("x.xlsx") as book:
+        pd.DataFrame({"Scored": ["2024-03-05"]}).to_excel(book, sheet_name="notes")
+        pd.DataFrame({"from": [1, 6], "to": [3, 7], "name": ["a", "b"]}).to_excel(book, index=False)
+    assert "".join(read_labels("x.xlsx", FRAMES, background="-")) == EXPECTED

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -41,6 +42,7 @@ _NAME = (  # the likelier first
 )
 _RECORDING = {"file", "filename", "video", "recording", "observation", "session"}
 _SUBJECT = {"subject", "animal", "individual", "actor"}
+_REMARKS = {"comment", "comments", "note", "notes", "remark", "remarks"}
 _FILLERS = {"in", "id", "idx", "index", "number", "no", "name", "at", "ss", "msec", "hh", "mm"}
 
 
@@ -62,14 +64,24 @@ def table_of_annotations(rows: Rows) -> pd.DataFrame:
     tests = (_is_boris_header, _is_interval_header, _is_row_header)
     headers = (find_header(rows, test) for test in tests)
     header = next(filter(None, headers), None)
-    first, last = next(iter(rows)), next(reversed(rows.values()))
-    has_numbers = [cell_kind(cell) == "number" for cell in last]
-    if header is None and any(has_numbers):  # then a header is the last row of words alone
-        wordy = (n for n in list(rows)[:200] if "number" not in map(cell_kind, rows[n]))
-        header = max(
-            (n for n in wordy if len(rows[n]) >= len(last) > 1 or n == first), default=None
-        )
+    last = next(reversed(rows.values()))
+    if header is None and "number" in map(cell_kind, last):
+        # Then it is the last row of words alone, unless that is a title over a table with none.
+        opening = {n: rows[n] for n in list(rows)[:200]}
+        wordy = [n for n, row in opening.items() if "number" not in map(cell_kind, row)]
+        if len(last) == 1:
+            header = next((n for n in wordy if n == min(opening)), None)
+        else:
+            header = max((n for n in wordy if _could_head(rows[n], last)), default=None)
+            titles = takewhile(wordy.__contains__, opening) if header is None else ()
+            rows = dict(list(rows.items())[len(list(titles)) :])
     return under_header(rows, header)
+
+
+def is_header(row: Row) -> bool:
+    """Whether a row heads annotations, and not a key to the behaviours or a tracker's table."""
+    is_timed = all(any(_is_about(cell, words) for cell in row) for words in (_CLOCK, set(_NAME)))
+    return is_timed or _is_boris_header(row) or _is_interval_header(row)
 
 
 def recording_column(cells: pd.DataFrame) -> str | None:
@@ -89,10 +101,10 @@ def read_annotations(cells: pd.DataFrame) -> Annotations:
     name, start, stop = _name_column(cells), _column(cells, _START), _column(cells, _STOP)
     duration, clock = _column(cells, {"duration", "length"}), _column(cells, _CLOCK)
     numeric = [column for column in cells if _is_numeric(cells[column])]
-    if (
-        all(map(str.isdigit, cells)) and cells.shape[1] > 1
-    ):  # no header, as in Audacity's and ELAN's
+    if all(map(str.isdigit, cells)) and cells.shape[1] > 1:  # no header: Audacity's, or ELAN's
         name = cells.columns[-1]
+        if name in numeric and cells[name].str.fullmatch(r"\d+[.,]\d*[1-9]\d*").any():
+            raise ValueError("it has times, but no names in its last column.")
         times = [own for own in numeric if own != name]
         times = [own for own in times if not cells[own].str.contains(":").any()] or times
         start, stop = times[:2] if len(times) > 1 else (None, None)
@@ -100,10 +112,12 @@ def read_annotations(cells: pd.DataFrame) -> Annotations:
     cells = _without_remarks(cells, start or clock)
     if name is not None and start is not None and (stop or duration):
         return _intervals(cells, name, start, stop, duration)
-    if start is not None and stop is not None:
-        raise ValueError("it has `start` and `end`, but no column `name` or `label`.")
+    if start is not None and (stop or duration):
+        raise ValueError("it has intervals, but no column `name` or `label`.")
     clock = start or clock or next((c for c in numeric if c.startswith("Unnamed")), None)
-    others = [column for column in cells if column != clock]
+    subject = subject_column(cells) if clock else None
+    others = [column for column in cells if column not in (clock, subject)]
+    others = [column for column in others if not _is_about(column, _REMARKS)] or others
     flags = [column for column in others if _is_indicator(cells[column])]
     if name is None and flags and flags == others and not all(map(str.isdigit, others)):
         found = Annotations(_indicated(cells[flags]), is_ethogram=True)
@@ -114,7 +128,10 @@ def read_annotations(cells: pd.DataFrame) -> Annotations:
             f"it has the columns {list(cells)[:20]}. It needs `start`, `end` and `name`, "
             "or a `label` for each row."
         )
-    return found if clock is None else _timed_rows(found, cells[clock], holds=start is not None)
+    if clock is None:
+        return found
+    subjects = np.zeros(len(cells)) if subject is None else pd.factorize(cells[subject])[0]
+    return _timed_rows(found, cells[clock], subjects, holds=start is not None)
 
 
 def _boris(cells: pd.DataFrame) -> Annotations:
@@ -167,13 +184,16 @@ def _intervals(
     )
 
 
-def _timed_rows(found: Annotations, clock: pd.Series, holds: bool) -> Annotations:
-    """A row lasts one step or, in a list of changes where no name repeats, until the next."""
+def _timed_rows(
+    found: Annotations, clock: pd.Series, subjects: np.ndarray, holds: bool
+) -> Annotations:
+    """A row lasts one step or, in a list of changes with no repeats, until its subject's next."""
     times, unit = _times(clock)
-    order = np.argsort(times, kind="stable")
-    times, names = times[order], found.names[order]
-    stops, steps = np.r_[times[1:], np.inf], np.diff(times)
-    if not holds and (names[1:] == names[:-1]).any() and (steps > 0).any():
+    order = np.lexsort((times, subjects))
+    times, names, goes_on = times[order], found.names[order], np.diff(subjects[order]) == 0
+    stops = np.r_[np.where(goes_on, times[1:], np.inf), np.inf]
+    steps = np.diff(times)[goes_on]
+    if not holds and (names[1:] == names[:-1])[goes_on].any() and (steps > 0).any():
         step = np.quantile(steps[steps > 0], 0.5, method="lower")
         stops = np.where(stops - times < 1.5 * step, stops, times + step)
     return replace(found, names=names, starts=times, stops=stops, unit=unit)
@@ -249,6 +269,8 @@ def _name_column(cells: pd.DataFrame) -> str | None:
     free = [name for name in cells if name not in taken]
     named = (name for word in _NAME for name in free if _is_about(name, {word}))
     texts = [n for n in free if not (_is_numeric(cells[n]) or _is_indicator(cells[n]))]
+    if any(_is_indicator(cells[name]) for name in free):
+        texts = [name for name in texts if not _is_about(name, _REMARKS)]
     is_interval = _column(cells, _START) and _column(cells, _STOP)
     only = texts if len(texts) == 1 else free if is_interval and len(free) == 1 else [None]
     return next(named, only[0])
@@ -272,9 +294,15 @@ def _without_remarks(cells: pd.DataFrame, clock: str | None) -> pd.DataFrame:
         for row in (0, -1):
             time = cells[clock].iloc[row]
             is_lone = cells.iloc[row].ne("").sum() == 1
-            is_words = not re.search(r"\d", time) and (row == 0 and time != "" or is_lone)
+            is_units = row == 0 and time != "" and "number" not in map(cell_kind, cells.iloc[0])
+            is_words = not re.search(r"\d", time) and (is_units or is_lone)
             is_remark[row] |= is_words or first.iloc[row].lower().startswith("total")
     return cells[~is_remark]
+
+
+def _could_head(header: Row, row: Row) -> bool:
+    """pandas leaves the column of its index unnamed, and a title fills only the first."""
+    return len(header) >= len(row) and any(header[1:])
 
 
 def _is_boris_header(row: Row) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from os import PathLike
 from pathlib import Path
 from unicodedata import normalize
 
@@ -22,33 +21,26 @@ Rows = dict[int, Row]  # by line number
 _HEADER_WITHIN = 200  # rows
 
 
-def read_cells(
-    path: str | PathLike[str], encoding: str | None = None, part: str | None = None
-) -> pd.DataFrame:
-    """A text file's or a workbook's table, under its header. The index holds the line numbers.
+def read_cells(path: Path, is_header: Callable[[Row], bool], encoding: str | None) -> pd.DataFrame:
+    """A text file's or a workbook's table, under the header that passes the test, or the first row.
 
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> _ = Path("groups.csv").write_text("Cohort 2\\n\\nfile;group\\n007.csv;control\\n")
-    >>> read_cells("groups.csv").to_dict("list")
-    {'file': ['007.csv'], 'group': ['control']}
+    The index holds the line numbers.
     """
     try:
-        rows, _ = read_rows(Path(path), encoding, part)
-        filled = Counter(sum(map(bool, row)) for row in rows.values())
-        usual = max(filled, key=lambda count: (filled[count] if count > 1 else 0, count))
-        return under_header(rows, find_header(rows, lambda row: sum(map(bool, row)) >= usual))
+        rows, _ = read_rows(path, encoding, None, is_header)
+        return under_header(rows, find_header(rows, is_header) or min(rows))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def read_rows(path: Path, encoding: str | None, part: str | None) -> tuple[Rows, int]:
-    """The rows that are not blank, and the number of the last line."""
+def read_rows(
+    path: Path, encoding: str | None, part: str | None, is_header: Callable[[Row], bool]
+) -> tuple[Rows, int]:
+    """The rows that are not blank, and the number of the last line. `is_header` picks a sheet."""
     source = open_source(path.expanduser())
     refuse_unread(source.head)
     if source.is_workbook():
-        lines, separator = read_sheet(source, part)[0], ","
+        lines, separator = read_sheet(source, part, is_header)[0], ","
     else:
         lines = lines_of(source.read(), encoding)
         separator = _separator(lines)

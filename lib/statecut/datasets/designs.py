@@ -82,15 +82,19 @@ def _stem(name: str) -> str:
     return name.removesuffix(PurePosixPath(name).suffix)
 
 
-def _from_table(names: list[str], path: Path, encoding: str | None) -> pd.DataFrame:
-    cells = read_cells(path, encoding=encoding)
-    folded = {"".join(filter(str.isalnum, str(name).casefold())): name for name in cells}
-    columns = {
+def _columns(names: Iterable[str]) -> dict[str, str | None]:
+    folded = {"".join(filter(str.isalnum, name.casefold())): name for name in names}
+    return {
         role: next((folded[word] for word in words if word in folded), None)
         for role, words in _HEADINGS.items()
     }
+
+
+def _from_table(names: list[str], path: Path, encoding: str | None) -> pd.DataFrame:
+    cells = read_cells(path, lambda row: sum(map(bool, _columns(row).values())) > 1, encoding)
+    columns = _columns(cells)
     if columns["file"] is None or columns["group"] is None:
-        raise ValueError(f"{path} needs the columns file, animal and group, but has {list(cells)}.")
+        raise ValueError(f"{path} needs the columns file and group, but has {list(cells)}.")
     rows = pd.DataFrame({role: cells[name] for role, name in columns.items() if name is not None})
     rows = rows[rows.file != ""].drop_duplicates()
     rows["file"] = rows.file.str.replace("\\", "/")

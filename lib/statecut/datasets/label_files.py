@@ -1,6 +1,5 @@
 """An annotation file as a label for each frame of a recording."""
 
-import re
 import warnings
 from collections.abc import Iterable
 from os import PathLike
@@ -14,6 +13,7 @@ from statecut.core.breaks import has_restarts
 from statecut.datasets.annotations import (
     Annotations,
     Unit,
+    is_header,
     read_annotations,
     recording_column,
     subject_column,
@@ -21,6 +21,7 @@ from statecut.datasets.annotations import (
 )
 from statecut.datasets.cell_tables import read_rows
 from statecut.datasets.file_names import match_name
+from statecut.datasets.sequence_files.numbers import whole_numbers
 from statecut.datasets.sequence_files.times import counts_frames, frame_rate, seconds
 
 _EPOCH_SECONDS = 1e8  # a clock past this counts from 1970, and annotations from the first frame
@@ -70,7 +71,7 @@ def read_labels(
     clock = pd.DataFrame(index=index.index if is_signal else pd.Index(index))  # type: ignore[union-attr]
     known_rate = frame_rate or getattr(index, "attrs", {}).get("frame_rate")
     try:
-        rows, last_line = read_rows(Path(path), encoding, part)
+        rows, last_line = read_rows(Path(path), encoding, part, is_header)
         cells = _chosen(table_of_annotations(rows), recording, subject)
         found = read_annotations(cells)
         if found.starts is None:
@@ -90,9 +91,7 @@ def read_labels(
             names = _by_time(found, *places, path)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    distinct = set(names.tolist()) - {None}
-    if all(re.fullmatch(r"(0|-?[1-9]\d{0,17})([.,]0+)?", name) for name in distinct):
-        whole = {name: int(re.split("[.,]", name)[0]) for name in distinct}
+    if whole := whole_numbers(set(names.tolist()) - {None}):
         names = np.array([whole.get(name) for name in names], dtype=object)
     labels = pd.Series(np.where(pd.isna(names), background, names), clock.index, object, "label")
     labels.attrs["is_ethogram"] = found.is_ethogram
@@ -102,7 +101,7 @@ def read_labels(
 def recordings_in(path: Path, encoding: str | None = None) -> list[str]:
     """The recordings that an annotation file names, if it has a column for that."""
     try:
-        cells = table_of_annotations(read_rows(path, encoding, None)[0])
+        cells = table_of_annotations(read_rows(path, encoding, None, is_header)[0])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     column = recording_column(cells)
@@ -110,23 +109,24 @@ def recordings_in(path: Path, encoding: str | None = None) -> list[str]:
 
 
 def _chosen(cells: pd.DataFrame, recording: str | None, subject: str | None) -> pd.DataFrame:
+    if (column := recording_column(cells)) is not None:
+        names = [name for name in cells[column].unique() if name]
+        if len(names) > 1:
+            name = recording if recording in (None, *names) else match_name(str(recording), names)
+            if name is None:
+                raise ValueError(
+                    f"it covers several recordings. Name one as `recording`: {names[:30]}."
+                )
+            # A merged cell, or a name that is typed once, fills only its first row.
+            cells = cells[cells[column].mask(cells[column] == "").ffill() == name]
+        cells = cells.drop(columns=column)
     if subject is not None:
         column = subject_column(cells)
         subjects = [] if column is None else cells[column].unique().tolist()
         if str(subject) not in subjects:
             raise ValueError(f"it has no subject {subject!r}, only {subjects}.")
         cells = cells[cells[column] == str(subject)]
-    if (column := recording_column(cells)) is None:
-        return cells
-    names = [name for name in cells[column].unique() if name]
-    if len(names) > 1:
-        name = recording if recording in (None, *names) else match_name(str(recording), names)
-        if name is None:
-            raise ValueError(
-                f"it covers several recordings. Name one as `recording`: {names[:30]}."
-            )
-        cells = cells[cells[column] == name]
-    return cells.drop(columns=column)
+    return cells
 
 
 def _by_row(names: np.ndarray, index: pd.Index) -> np.ndarray:

@@ -104,9 +104,9 @@ def _values(column: pd.Series, decimal: str | None, must_be_sound: bool) -> np.n
     """A flaw matters only in a column that was asked for, and that is not a label."""
     try:
         return to_numbers(column, decimal)
-    except ValueError:
+    except ValueError as error:
         if must_be_sound and role_of(str(column.name), None, set()) != "label":
-            raise
+            raise ValueError(f"{error} Or leave the column out with `columns`.") from None
         return None
 
 

@@ -24,6 +24,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _DECORATED_NUMBER = re.compile(r"\W{0,2}\d+(?:[.,]\d+)? ?\D{0,5}")  # (1.5), 1.5- or 1.5 mm
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(?:[.,]0+)?")
 _EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about 1 or over 1000
 
 
@@ -74,6 +75,13 @@ def to_number(cell: str) -> float | None:
     return number if number is not None and np.isfinite(number) else None
 
 
+def whole_numbers(texts: Collection[str]) -> dict[str, int] | None:
+    """Labels such as 3 or 3.0 as integers, if all are such. 007 is a name."""
+    found = {text: _WHOLE_NUMBER.fullmatch(str(text)) for text in texts}
+    whole = {text: int(match[1]) for text, match in found.items() if match}
+    return whole if len(whole) == len(found) else None
+
+
 def _other(mark: str) -> str:
     return "," if mark == "." else "."
 
@@ -94,7 +102,7 @@ def _parse(text: str, decimal: str | None) -> float | None:
 def _cause(text: str, decimal: str | None) -> str:
     if decimal is None and _EITHER_MARK.fullmatch(text):
         return 'has a comma that may mark decimals or thousands. Say which: decimal="," or "."'
-    return "is not a number. Mend the cell, empty it, or leave the column out with `columns`"
+    return "is not a number. Mend the cell"
 
 
 def _flaw(column: pd.Series, row: int, cause: str) -> ValueError:

@@ -1,6 +1,5 @@
 """From a table to a recording: the signal on its clock, its labels, and what was left out."""
 
-import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from statecut.datasets.sequence_files.columns import one_column, sort_columns
 from statecut.datasets.sequence_files.gaps import timeline
 from statecut.datasets.sequence_files.individuals import find_individuals, side_by_side
-from statecut.datasets.sequence_files.numbers import MISSING
+from statecut.datasets.sequence_files.numbers import MISSING, whole_numbers
 from statecut.datasets.sequence_files.roles import unit_of
 from statecut.datasets.sequence_files.source import check_size
 from statecut.datasets.sequence_files.table import Bodies, Request, Table
@@ -180,8 +179,7 @@ def _labels(column: pd.Series) -> pd.Series:
     """Whole numbers as integers, and anything else as the text that it is."""
     if column.dtype.kind != "O":
         return column
-    distinct = set(column.dropna()) - MISSING
-    if distinct and all(re.fullmatch(r"(0|-?[1-9]\d{0,17})([.,]0+)?", str(x)) for x in distinct):
-        whole = column.map({text: int(re.split("[.,]", str(text))[0]) for text in distinct})
+    if integers := whole_numbers(set(column.dropna()) - MISSING):
+        whole = column.map(integers)
         return whole if whole.notna().all() else whole.astype("Int64")
     return column.mask(column == "")

@@ -5,6 +5,8 @@ import io
 import re
 import warnings
 import zipfile
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from statecut.datasets.sequence_files.lines import Lines, lines_of
@@ -13,10 +15,16 @@ from statecut.datasets.sequence_files.table import choose_part
 
 _FAR_CORNER = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"')
 _MAIN_SHEET_RATIO = 10  # a sheet with this many times the numbers of any other is the data
+_HEADER_WITHIN = 30  # rows
 
 
-def read_sheet(source: Source, sheet: str | None) -> tuple[Lines, list[str]]:
-    """The sheet as lines of comma-separated cells, and a note on which it is."""
+def read_sheet(
+    source: Source, sheet: str | None, is_header: Callable[[list[str]], bool] | None = None
+) -> tuple[Lines, list[str]]:
+    """The sheet as lines of comma-separated cells, and a note on which it is.
+
+    By default it is the one that has such a header, or else the one that holds the numbers.
+    """
     from python_calamine import CalamineWorkbook
 
     # Newer versions warn of a default for merged cells, which are not used here.
@@ -30,9 +38,11 @@ def read_sheet(source: Source, sheet: str | None) -> tuple[Lines, list[str]]:
         }
     choices = list(texts)
     if sheet is None:
-        digits = {name: sum(map(text.count, "0123456789")) for name, text in texts.items()}
+        headed = [name for name in texts if is_header and any(map(is_header, _top(texts[name])))]
+        digits = {name: sum(map(texts[name].count, "0123456789")) for name in headed or texts}
         most = max(digits.values(), default=0)
-        choices = [name for name in texts if digits[name] * _MAIN_SHEET_RATIO > most] or choices[:1]
+        main = [name for name in digits if digits[name] * _MAIN_SHEET_RATIO > most]
+        choices = main or headed or choices[:1]
     sheet = choose_part(dict.fromkeys(choices, ""), sheet, "sheets of numbers")
     notes = [f"The sheet {sheet!r} is read."] * (len(texts) > 1)
     return lines_of(texts[sheet].encode(), "utf-8"), notes
@@ -47,6 +57,10 @@ def _check_extents(source: Source) -> None:
             if corner:
                 columns = sum((letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1]))
                 check_size(8 * columns * int(corner[2]))
+
+
+def _top(text: str) -> Iterator[list[str]]:
+    return islice(csv.reader(io.StringIO(text)), _HEADER_WITHIN)
 
 
 def _as_text(rows: list[list[Any]]) -> str:
