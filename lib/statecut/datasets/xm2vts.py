@@ -63,9 +63,10 @@ def xm2vts_views(
 
 def xm2vts_faces(folder: str | PathLike[str], n_subjects: int) -> FaceSet:
     """The photographs from which `xm2vts_views` cuts."""
-    if not Path(folder).is_dir():
+    folder = Path(folder).expanduser()
+    if not folder.is_dir():
         raise FileNotFoundError(f"The XM2VTS folder {folder} does not exist.")
-    files = [path for path in sorted(Path(folder).rglob("*")) if path.is_file()]
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     photographs = {
         path.stem: path for path in files if re.fullmatch(rf"{_NAME}\.ppm", path.name.lower())
     }

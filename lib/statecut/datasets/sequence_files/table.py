@@ -82,7 +82,7 @@ def sampled_table(
 def moved_columns(line: int, rule: str) -> ValueError:
     """For a format in which only a column's place says what it is."""
     return ValueError(
-        f"line {line} shows that its columns were moved: {rule}. "
+        f"line {line} shows that its columns were moved or deleted: {rule}. "
         "Put them back, or keep one row of names as the only header."
     )
 

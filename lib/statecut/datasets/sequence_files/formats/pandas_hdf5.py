@@ -68,7 +68,7 @@ def _fixed_format(group: Any) -> tuple[dict[Any, np.ndarray], pd.Index | None]:
         rows = group["axis1"]
         title = hdf5.text(rows.attrs.get("name", "N."))  # a pickled None
         index = pd.Index(
-            _typed(rows[()], rows.attrs.get("kind")), name=title.replace("N.", "") or None
+            _typed(rows[()], rows.attrs.get("kind")), name=None if title in ("N.", "") else title
         )
     return {name: columns[name] for name in _axis(group, "axis0") if name in columns}, index
 
