@@ -242,10 +242,12 @@ def _names(column: pd.Series) -> np.ndarray:
 def _indicated(flags: pd.DataFrame) -> np.ndarray:
     """A column of 0 and 1 for each behaviour. `background` is DeepEthogram's for none of them."""
     flags = flags.drop(columns=[name for name in flags if name.lower() == "background"])
-    is_on = flags.map(lambda cell: cell[0] in "1tT").to_numpy(bool)
-    patterns, codes = np.unique(is_on, axis=0, return_inverse=True)
+    ones = {cell for name in flags for cell in flags[name].unique() if cell[0] in "1tT"}
+    is_on = flags.isin(ones).to_numpy(bool)
+    starts = np.flatnonzero(np.r_[True, (is_on[1:] != is_on[:-1]).any(axis=1)][: len(is_on)])
+    patterns, codes = np.unique(is_on[starts], axis=0, return_inverse=True)
     names = ["+".join(sorted(flags.columns[pattern])) or None for pattern in patterns]
-    return np.array(names, dtype=object)[codes]
+    return np.array(names, dtype=object)[codes].repeat(np.diff(starts, append=len(is_on)))
 
 
 def _words(name: str) -> list[str]:

@@ -185,15 +185,14 @@ def _by_time(found: Annotations, places: np.ndarray, unit: Unit, path: object) -
         warnings.warn(f"{path}: {message}", stacklevel=3)
 
     joined = np.full(len(times), None, dtype=object)
-    for name in sorted(set(found.names) - {None}):
-        changes = np.zeros(len(times) + 1, np.int64)
-        own = found.names == name
-        np.add.at(changes, firsts[own], 1)
-        np.add.at(changes, ends[own], -1)
-        covered = np.cumsum(changes[:-1]) > 0
-        both = covered & pd.notna(joined)
-        joined[covered & ~both] = name
-        joined[both] += f"+{name}"
+    codes, distinct = pd.factorize(found.names, sort=True)
+    for code, name in enumerate(distinct):
+        own = codes == code
+        begun, ended = (np.bincount(edge[own], minlength=len(times) + 1) for edge in (firsts, ends))
+        covered = np.flatnonzero(np.cumsum(begun - ended)[:-1] > 0)
+        is_free = pd.isna(joined[covered])
+        joined[covered[is_free]] = name
+        joined[covered[~is_free]] += f"+{name}"
     # An instant has no frame of its own, so it takes the nearest one that is free.
     nearest = times.searchsorted(starts - step / 2)
     for row in np.flatnonzero((starts == stops) & (nearest < len(times))):
