@@ -42,7 +42,8 @@ def compare(states: int) -> Iterator[Row]:
 
     def smooth() -> np.ndarray:
         posteriors = np.empty_like(emissions)
-        dense_chain.forward_backward(*ours, posteriors, np.zeros((states, states)))
+        bounds = np.array([0, len(emissions)])
+        dense_chain.forward_backward(*ours, bounds, posteriors, np.zeros((states, states)))
         return posteriors
 
     def decode() -> np.ndarray:

@@ -1,8 +1,11 @@
+from unittest.mock import patch
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reference import switching as plain
+from statecut.dynamics.switching import latent_smoother
 from statecut.dynamics.switching.automaton import Automaton
 from statecut.dynamics.switching.interacting import FIRST_VARIANCE, InteractingFilter
 from statecut.dynamics.switching.latent_smoother import StateSmoother
@@ -25,7 +28,7 @@ def test_the_interacting_filter_equals_the_textbook_one(seed, count, size, lags,
     np.testing.assert_allclose(found.advance(frames), plain.interacting_densities(frames, *model))
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(SEEDS, st.sampled_from([1, 5, 40, 600]), st.integers(1, 2), LAGS, st.sampled_from([1, 1e-3]))
 def test_the_smoother_equals_one_dense_gaussian(seed, frames, size, lags, sharpness):
     rng, layout = np.random.default_rng(seed), row_layout(size, lags)
@@ -53,7 +56,8 @@ def test_the_smoother_equals_one_dense_gaussian(seed, frames, size, lags, sharpn
     mean = np.r_[covariance @ (pulls.ravel() - whole[:-1, -1]), 1]
     moments = np.pad(covariance, (0, 1)) + np.outer(mean, mean)
 
-    smoother = StateSmoother(layout, driven, seen)
+    with patch.object(latent_smoother, "_FEWEST_SHARED_FRAMES", 40 if seed % 2 else 1000):
+        smoother = StateSmoother(layout, driven, seen)  # in up to six blocks, or in one
     smoother.smooth(forms, posteriors, sensors, pulls)
     close = {"rtol": 1e-6, "atol": 1e-7}
     np.testing.assert_allclose(smoother.states.ravel(), mean[:-1], **close)

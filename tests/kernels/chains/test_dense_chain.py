@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,10 +10,11 @@ from reference.chains import markov_weight, summarise_paths
 from statecut.kernels.chains.dense_chain import forward_backward, viterbi
 
 
-def infer(*chain):
+def infer(*chain, bounds=None):
     frames, states = chain[-1].shape
     posteriors, counts = np.empty((frames, states)), np.zeros((states, states))
-    return forward_backward(*chain, posteriors, counts), posteriors, counts
+    bounds = np.array(bounds or [0, frames])
+    return forward_backward(*chain, bounds, posteriors, counts), posteriors, counts
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)
@@ -65,6 +68,26 @@ def test_a_long_chain_equals_the_plain_recursion(seed, frames, states, contrast,
     log_emissions = contrast * rng.normal(size=(frames, states))
     chain = 3 * rng.normal(size=states), log_transitions, rng.normal(size=states), log_emissions
     for found, wanted in zip(infer(*chain), plain_recursion(*chain), strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-7, atol=1e-9)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    seed=st.integers(0, 10_000),
+    lengths=st.lists(st.integers(1, 9) | st.sampled_from([250, 1000, 1999]), min_size=2, max_size=6)
+    | st.sampled_from([[2000, 2000, 1], [250] * 9, [1] * 20, [1999, 1, 1, 7]]),
+    states=st.sampled_from([1, 3, 9]),
+    switch_cost=st.sampled_from([2.0, 55.0, 70.0]),  # the last is worked in logs
+)
+def test_joined_sequences_are_independent(seed, lengths, states, switch_cost):
+    rng, bounds = np.random.default_rng(seed), [0, *np.cumsum(lengths).tolist()]
+    log_transitions = rng.uniform(-1, 1, (states, states)) - switch_cost * (1 - np.eye(states))
+    chain = 3 * rng.normal(size=states), log_transitions, 3 * rng.normal(size=states)
+    log_emissions = rng.normal(size=(bounds[-1], states))
+    each = [plain_recursion(*chain, log_emissions[start:end]) for start, end in pairwise(bounds)]
+    totals, posteriors, counts = zip(*each, strict=True)
+    expected = sum(totals), np.concatenate(posteriors), sum(counts)
+    for found, wanted in zip(infer(*chain, log_emissions, bounds=bounds), expected, strict=True):
         np.testing.assert_allclose(found, wanted, rtol=1e-7, atol=1e-9)
 
 

@@ -87,9 +87,8 @@ def test_tiles_and_bands_cover_lattices_of_any_size(height, width, most_states, 
     with np.errstate(divide="ignore"):
         start, moves, end = (0.1 * np.log(weights) for weights in chains[0])
     exact = np.empty(lines.shape)
-    forward_backward(
-        start, moves, end, np.ascontiguousarray(0.1 * lines), exact, np.zeros_like(moves)
-    )
+    chain = start, moves, end, np.ascontiguousarray(0.1 * lines)
+    forward_backward(*chain, np.array([0, len(lines)]), exact, np.zeros_like(moves))
     np.testing.assert_allclose(posteriors[0], exact, atol=1e-3)
 
 

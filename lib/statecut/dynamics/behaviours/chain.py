@@ -56,9 +56,8 @@ class Chain:
     def infer(self, scores: np.ndarray, weight: float = 1.0) -> tuple[float, np.ndarray]:
         """The log of the total weight of all paths, and each frame's posterior."""
         posteriors, counts = np.empty(scores.shape), np.zeros(self.counts.shape)
-        return dense_chain.forward_backward(
-            *self._weights(scores, weight), posteriors, counts
-        ), posteriors
+        chain, bounds = self._weights(scores, weight), np.array([0, len(scores)])
+        return dense_chain.forward_backward(*chain, bounds, posteriors, counts), posteriors
 
     def _weights(self, scores: np.ndarray, weight: float) -> tuple[np.ndarray, ...]:
         count = len(self.counts)

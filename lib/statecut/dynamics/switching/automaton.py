@@ -16,7 +16,7 @@ from statecut.kernels.chains.automaton import best_automaton, infer_geometric, l
 
 _AGES_PER_DURATION = 3
 _MOST_AGES = 1000
-_CELLS_PER_TASK = 50_000
+_CELLS_PER_TASK = 25_000
 _LONG_WORK = 10**8
 
 Counts = tuple[np.ndarray, ...]  # expected events: see kernels.automaton
@@ -140,10 +140,14 @@ class Automaton:
         emissions, bounds = self._checked(emissions, bounds)
         posteriors = np.empty_like(emissions)
         infer_some = infer_geometric if self.is_geometric else _infer_explicit
-        (total, counts), *others = map_threads(
-            lambda some: self._run(infer_some, self._parameters, emissions, some, posteriors),
-            _sequence_groups(bounds, len(self.initial)),
-        )
+
+        def infer_group(some: np.ndarray) -> tuple[float, Counts]:
+            own = slice(some[0], some[-1])
+            rest = some - some[0], posteriors[own]
+            return self._run(infer_some, self._parameters, emissions[own], *rest)
+
+        groups = _sequence_groups(bounds, len(self.initial))
+        (total, counts), *others = map_threads(infer_group, groups)
         for own_total, own_counts in others:
             total, counts = total + own_total, tuple(map(np.add, counts, own_counts))
         return total, posteriors, counts
@@ -172,7 +176,7 @@ class Automaton:
         rises = all(map(lt, ends, ends[1:]))
         if len(ends) < 2 or ends[0] != 0 or ends[-1] != len(emissions) or not rises:
             raise ValueError(f"bounds must be whole numbers that rise from 0 to {len(emissions)}.")
-        return emissions, bounds
+        return emissions, np.ascontiguousarray(bounds, np.int64)
 
     @property
     def _parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -209,13 +213,14 @@ def _infer_explicit(
         total += semi_markov.forward_backward(initial, switches, hazards, *own, events)
     reached = (ended + cut_short)[:, ::-1].cumsum(axis=1)[:, ::-1]
     stayed = reached - ended - cut_short
-    stayed[:, -1] = posteriors[bounds[0] : bounds[-1]].sum(axis=0) - reached.sum(axis=1)
+    stayed[:, -1] = posteriors.sum(axis=0) - reached.sum(axis=1)
     return total, (posteriors[bounds[:-1]].sum(axis=0), switched, np.maximum(stayed, 0), ended)
 
 
 def _sequence_groups(bounds: np.ndarray, systems: int) -> list[np.ndarray]:
     """The bounds of runs of whole sequences, each run worth a task."""
-    if len(bounds) == 2:
+    tasks = 2 * (int(bounds[-1]) * systems // (2 * _CELLS_PER_TASK))
+    if len(bounds) == 2 or not tasks:
         return [bounds]
-    firsts = np.unique(bounds[:-1] * systems // _CELLS_PER_TASK, return_index=True)[1]
+    firsts = np.flatnonzero(np.diff(bounds[:-1] * tasks // bounds[-1], prepend=-1))
     return [bounds[start : end + 1] for start, end in pairwise([*firsts, len(bounds) - 1])]

@@ -5,8 +5,6 @@ Its prior is a few imagined events, whose intervals end at the `usual` duration'
 Plain twin: `reference.chains.summarise_paths` gives the counts, which the M-step must fit best.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from statecut.kernels.chains.dense_chain import forward_backward
@@ -110,8 +108,7 @@ def infer_geometric(
 
     Forward-backward with A(k, k) = 1 - hazard(k) and A(k, j) = hazard(k) switches(k, j).
     """
-    chain, pairs, total = _log_chain(initial, switches, hazards), np.zeros(switches.shape), 0.0
-    for start, end in pairwise(bounds.tolist()):
-        total += forward_backward(*chain, emissions[start:end], posteriors[start:end], pairs)
+    chain, pairs = _log_chain(initial, switches, hazards), np.zeros(switches.shape)
+    total = forward_backward(*chain, emissions, bounds, posteriors, pairs)
     first, stayed, ended = _counts(pairs, posteriors, bounds)
     return total, (first, pairs, stayed, ended)

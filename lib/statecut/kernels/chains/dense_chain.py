@@ -110,18 +110,25 @@ def forward_backward(
     log_transitions: np.ndarray,
     log_final: np.ndarray,
     log_emissions: np.ndarray,
+    bounds: np.ndarray,
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> float:
     """Write `posteriors`, add the expected transitions to `counts`, and return log Z.
 
+    The frames are those of the sequences between `bounds`, which rise from 0 to their number.
     With transitions A and emissions e: α(t) = (Aᵀ α(t-1)) ∘ e(t), β(t) = A (β(t+1) ∘ e(t+1)), and
     the posterior is α(t) ∘ β(t) / Z. Plain twin: `reference.chains.summarise_paths`.
     """
-    chain = log_initial, log_final, log_emissions
     if _is_scalable(log_transitions):
-        return scaled_forward_backward(chain, log_transitions, posteriors, counts)
-    return _log_forward_backward(chain, log_transitions, posteriors, counts)
+        chain = log_initial, log_final, log_emissions
+        return scaled_forward_backward(chain, log_transitions, bounds, posteriors, counts)
+    log_total = 0.0
+    for n in range(len(bounds) - 1):
+        start, end = bounds[n], bounds[n + 1]
+        chain = log_initial, log_final, log_emissions[start:end]
+        log_total += _log_forward_backward(chain, log_transitions, posteriors[start:end], counts)
+    return log_total
 
 
 @inlined

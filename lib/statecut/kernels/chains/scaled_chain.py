@@ -6,6 +6,9 @@ first. Every pass makes one more lane exact, so a chain that never forgets only 
 
 Arrays in lanes are (steps, states, 8), with the states padded to whole tiles. Those that a sweep
 writes have a row more at each end, for what the neighbouring stretches hand on.
+
+Sequences are joined, so short ones fill the lanes too. `links`, (steps + 1, 8), is 1 where a frame
+follows the one before in its sequence, and 0 where the recursion begins again.
 """
 
 from typing import Any
@@ -45,25 +48,44 @@ def _total(weights: np.ndarray, row: int, states: int) -> Any:
 
 
 @kernel
-def _read_emissions(chain: tuple[np.ndarray, ...], start: int, scaled: np.ndarray) -> float:
+def _read_emissions(
+    chain: tuple[np.ndarray, ...],
+    bounds: np.ndarray,
+    start: int,
+    scaled: np.ndarray,
+    links: np.ndarray,
+) -> float:
     """Write emissions whose largest is 1 in each frame; return the log of what was divided out.
 
-    The first and last frames take on the initial and final weights.
+    Frames beside the `bounds`, of which none is before `start`, take on the initial and final
+    weights, and lose their link.
     """
     log_initial, log_final, log_emissions = chain
     (frames, states), steps = log_emissions.shape, len(scaled)
+    times, log_scales = start + steps * lane_numbers(), spread_double(0.0)
+    for step in range(steps + 1):
+        store(links, step, if_less(times + step, frames, 1.0, 0.0))
     for step in range(steps):
         first = start + step
-        if 0 < first < frames - 1 - (LANES - 1) * steps:
+        if first + (LANES - 1) * steps < frames:
             for k in range(states):
                 store(scaled, (step, k), gather(log_emissions, (first, k), steps * states))
             continue
         for lane in range(LANES):
-            t = min(first + lane * steps, frames - 1)
             for k in range(states):
-                own = log_emissions[t, k] + (log_initial[k] if t == 0 else 0.0)
-                scaled[step, k, lane] = own + (log_final[k] if t == frames - 1 else 0.0)
-    times, log_scales = start + steps * lane_numbers(), spread_double(0.0)
+                scaled[step, k, lane] = log_emissions[min(first + lane * steps, frames - 1), k]
+    for n in range(len(bounds)):
+        at = bounds[n] - start
+        if at > steps * LANES:
+            break
+        if at < steps * LANES:
+            links[at % steps, at // steps] = 0.0
+            for k in range(states):
+                scaled[at % steps, k, at // steps] += log_initial[k] if bounds[n] < frames else 0.0
+        if at > 0:
+            links[(at - 1) % steps + 1, (at - 1) // steps] = 0.0
+            for k in range(states):
+                scaled[(at - 1) % steps, k, (at - 1) // steps] += log_final[k]
     for step in range(steps):
         peaks = load(scaled, (step, 0))
         for k in range(1, states):
@@ -75,17 +97,15 @@ def _read_emissions(chain: tuple[np.ndarray, ...], start: int, scaled: np.ndarra
 
 
 @inlined
-def _advance(
-    matrix: np.ndarray, swept: tuple[np.ndarray, ...], row: int, way: int, ages: Any
-) -> int:
+def _advance(matrix: np.ndarray, swept: tuple[np.ndarray, ...], row: int, way: int) -> int:
     """Write the row after `row`; return the lanes in which it differs from the last pass's."""
-    (emissions, weights, priors), states = swept, matrix.shape[1]
-    scale, moved = 1.0 / _total(weights, row, states), 0
+    (emissions, weights, priors, links), states = swept, matrix.shape[1]
+    scale, link, moved = 1.0 / _total(weights, row, states), load(links, row + min(way, 0)), 0
     for first in range(0, states, TILE_ROWS):
         tile = tile_product(matrix, weights[row], first, 0, states)
         for n in range(TILE_ROWS):
             if first + n < states:
-                cell, prior = (row + way, first + n), if_less(0.0, ages, tile[n] * scale, 1.0)
+                cell, prior = (row + way, first + n), if_less(0.0, link, tile[n] * scale, 1.0)
                 change = prior - load(priors, cell)
                 moved |= where_less(_AGREEMENT * prior, larger(change, 0.0 - change))
                 store(priors, cell, prior)
@@ -94,23 +114,20 @@ def _advance(
 
 
 @kernel
-def _sweep(
-    matrix: np.ndarray, swept: tuple[np.ndarray, ...], way: int, origin: int, handed: np.ndarray
-) -> None:
+def _sweep(matrix: np.ndarray, swept: tuple[np.ndarray, ...], way: int, handed: np.ndarray) -> None:
     """From `swept`'s emissions, write its weights: with each frame's emission, and without.
 
-    `way` is 1 or -1, and the recursion begins `origin` frames after the chunk's start. `handed`
-    holds the weights of the frame that leads into the chunk, and is left with those of its last.
+    `way` is 1 or -1. `handed` holds the weights of the frame that leads into the chunk, and is left
+    with those of its last.
     """
     steps, weights = len(swept[0]), swept[1]
     entry, last, leader = (0, steps, 0) if way > 0 else (steps + 1, 1, LANES - 1)
-    ages = way * (steps * lane_numbers() - origin)
     for k in range(len(handed)):
         store(weights, (entry, k), handed[k])
     for turn in range(LANES):
         row, moved = entry, 1
         while moved and row != last:
-            moved = _advance(matrix, swept, row, way, ages + way * (row + way - 1)) | (turn == 0)
+            moved = _advance(matrix, swept, row, way) | (turn == 0)
             row += way
         if not moved:
             break
@@ -141,7 +158,7 @@ def _combine(
     swept: tuple[np.ndarray, ...], start: int, steps: int, posteriors: np.ndarray, pairs: np.ndarray
 ) -> None:
     """Write the chunk's posteriors. Times the transitions, what `pairs` gains is their counts."""
-    forward, backward, priors = swept
+    forward, backward, priors, links = swept
     (frames, states), times = posteriors.shape, start + steps * lane_numbers()
     for first in range(0, steps, _STEPS_SUMMED):
         end = min(first + _STEPS_SUMMED, steps)
@@ -150,7 +167,7 @@ def _combine(
             for k in range(states):
                 total += load(forward, (row, k)) * load(priors, (row, k))
             share = if_less(t, frames, 1.0 / total, 0.0)
-            paired = if_less(0.0, t, share / _total(forward, step, states), 0.0)
+            paired = if_less(0.0, load(links, step), share / _total(forward, step, states), 0.0)
             lanes = -((start + step - frames) // steps)
             for k in range(states):
                 own = load(forward, (row, k)) * load(priors, (row, k)) * share
@@ -182,6 +199,7 @@ def _keep(weights: np.ndarray, kept: np.ndarray, way: int) -> None:
 def scaled_forward_backward(
     chain: tuple[np.ndarray, ...],
     log_transitions: np.ndarray,
+    bounds: np.ndarray,
     posteriors: np.ndarray,
     counts: np.ndarray,
 ) -> float:
@@ -201,23 +219,30 @@ def scaled_forward_backward(
     space = aligned_zeros(4 * rows * height, LANES).reshape(4, rows, height, LANES)
     forward, backward, priors = space[0], space[1], space[2]
     entries, handed = np.empty((chunks, states, LANES)), np.ones((2, states))
+    links = aligned_zeros(rows, LANES)
 
-    log_total = 0.0
+    log_total, passed = 0.0, 0  # the bounds before the chunk
     for visit in range(2 * chunks):  # forwards, then back
         chunk, way = (visit, 1) if visit < chunks else (2 * chunks - 1 - visit, -1)
         start = chunk * _CHUNK
         steps = min(_STEPS, -((start - frames) // LANES))
         emissions = space[3, :steps]
-        log_scale = _read_emissions(chain, start, emissions) if visit != chunks else 0.0
+        while bounds[passed] < start:
+            passed += 1
+        while passed and bounds[passed - 1] >= start:
+            passed -= 1
+        log_scale = 0.0
+        if visit != chunks:
+            log_scale = _read_emissions(chain, bounds[passed:], start, emissions, links)
         if way > 0:
-            _sweep(arriving, (emissions, forward, priors), way, -start, handed[0])
+            _sweep(arriving, (emissions, forward, priors, links), way, handed[0])
             log_total += log_scale + _log_totals(forward, steps, states, frames - start)
         if chunk < chunks - 1:  # its forward weights wait where its posteriors will go
             _keep(forward[:1], entries[chunk : chunk + 1], way)
             _keep(forward[1:], posteriors[start : start + _CHUNK].reshape(-1, states, LANES), way)
         if way < 0:
-            _sweep(leaving, (emissions, backward, priors), way, frames - 1 - start, handed[1])
-            _combine((forward, backward, priors), start, steps, posteriors, pairs)
+            _sweep(leaving, (emissions, backward, priors, links), way, handed[1])
+            _combine((forward, backward, priors, links), start, steps, posteriors, pairs)
     for i in range(states):
         for j in range(states):
             counts[i, j] += pairs[j, i] * leaving[i, j]

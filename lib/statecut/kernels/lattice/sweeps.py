@@ -106,7 +106,9 @@ def _update_dense(
             transitions[k, j], counts[k, j] = beta * table[k, j], 0.0
         for t in range(steps):
             tempered[t, k] = beta * emissions[k, t]
-    log_z = forward_backward(start, transitions, end, tempered, own, counts)
+    bounds = np.zeros(2, np.int64)
+    bounds[1] = steps
+    log_z = forward_backward(start, transitions, end, tempered, bounds, own, counts)
     expected = 0.0
     for k in range(states):
         counts[-2, k] = own[0, k]
