@@ -19,6 +19,7 @@ from statecut.dynamics.switching.observed import (
     past_precisions,
     statistics_by_label,
 )
+from statecut.kernels.dynamics.observed_frames import prune
 from statecut.kernels.dynamics.rows import row_layout
 from statecut.kernels.dynamics.whiteners import best_whiteners
 
@@ -27,12 +28,14 @@ SHORTEST_USUAL_DURATION = 20.0  # in frames of full weight, where no timescale i
 _LEAST_POSTERIOR = 1e-3
 _SETTLED_NATS = 0.5
 _RIDGE = 1e-9
+_UNUSED = np.empty((0, 0, 0))
 
 
 def ridged(statistics: np.ndarray, channels: int) -> np.ndarray:
     """Positive definite, even where a channel follows exactly from the others' lags."""
-    counts = systems.row_counts(statistics, channels)
-    return statistics + _RIDGE * counts[:, None, None] * np.eye(statistics.shape[1])
+    statistics, counts = statistics.copy(), systems.row_counts(statistics, channels)
+    statistics.reshape(len(counts), -1)[:, :: statistics.shape[1] + 1] += _RIDGE * counts[:, None]
+    return statistics
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,9 @@ class Objective:
         statistics = self.rounded(statistics_by_label(sample.recording, labels, 1, lags))
         self.prior = systems.learn_prior(statistics, self.channels)
         self.start = Level(statistics, labels, labels > 0, 0.0, 0.0)
+        self._has_gaps = bool(np.isnan(sample.recording.frames).any())
         self._emissions = ObservedEmissions(
-            self.family(statistics), sample.recording, 1.0, sample.rounding
+            self.family(statistics), sample.recording, 1.0, sample.rounding, least_age=lags
         )
 
     def on(self, sample: Sample) -> "Objective":
@@ -86,7 +90,7 @@ class Objective:
 
     def evidence(self, statistics: np.ndarray) -> np.ndarray:
         """The log marginal likelihood of each S, tempered."""
-        return self.prior.log_evidence(self.weight * statistics)
+        return self.prior.log_evidence(statistics, self.weight)
 
     def score(self, level: Level) -> float:
         return float(self.evidence(level.statistics).sum() + level.remainder)
@@ -113,7 +117,7 @@ class Objective:
         posterior = self.weight * statistics + self.prior.statistics
         return ObservedSystems(
             best_whiteners(posterior, counts, self.channels),
-            past_precisions(statistics, self.channels),
+            past_precisions(statistics, self.channels) if self._has_gaps else _UNUSED,
             self.sample.steps,
         )
 
@@ -149,8 +153,7 @@ class Objective:
         total, posteriors, events = Automaton.uniform(level.count, self.hazard(level)).infer(
             emissions.log_densities()[0], self.sample.recording.bounds
         )
-        labels = posteriors.argmax(axis=1)
-        posteriors *= posteriors > _LEAST_POSTERIOR
+        labels = prune(posteriors, _LEAST_POSTERIOR)
         statistics = ridged(emissions.statistics(posteriors) / self.weight, self.channels)
         alive = (np.bincount(labels, minlength=level.count) > 0) & (self.sizes(statistics) > 0)
         if not alive.any():  # every frame is an outlier

@@ -5,6 +5,7 @@ No grid of frames and no random start is involved, so none hangs on where a reco
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -22,9 +23,20 @@ Proposal = Callable[[np.ndarray, int, int], np.ndarray]
 
 def by_position(rows: np.ndarray, channels: int, window: int) -> np.ndarray:
     """Along the first principal component of the smoothed frames."""
-    smooth = uniform_filter1d(rows[:, -channels:], window, axis=0)
-    smooth -= smooth.mean(axis=0)
-    return smooth @ np.linalg.eigh(smooth.T @ smooth)[1][:, -1] > 0
+    return _principal_side(_centred(_smoothed(rows, channels, window)))
+
+
+def _smoothed(rows: np.ndarray, channels: int, window: int) -> np.ndarray:
+    """(channels, rows), in which sums over the rows are quick."""
+    return uniform_filter1d(np.ascontiguousarray(rows[:, -channels:].T), window)
+
+
+def _centred(points: np.ndarray) -> np.ndarray:
+    return points - points.sum(axis=1, keepdims=True) / points.shape[1]
+
+
+def _principal_side(centred: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(centred @ centred.T)[1][:, -1] @ centred > 0
 
 
 def by_dynamics(rows: np.ndarray, channels: int, window: int) -> np.ndarray:
@@ -33,15 +45,16 @@ def by_dynamics(rows: np.ndarray, channels: int, window: int) -> np.ndarray:
     In whitened rows, residual ⊗ row is the gradient of a row's log density. Under one true system
     those of different rows are uncorrelated.
     """
-    white = rows @ np.linalg.inv(whitening(rows.T @ rows / len(rows))).T
-    residuals = np.ascontiguousarray(white[:, -channels:])
-    sides = uniform_filter1d(np.log(np.square(residuals).sum(axis=1) + 1e-9), window)
+    white = np.linalg.inv(whitening(rows.T @ rows / len(rows))) @ rows.T  # a column for each row
+    residuals = white[-channels:]
+    sides = uniform_filter1d(np.log(np.square(residuals).sum(axis=0) + 1e-9), window)
     for _ in range(_POWER_ITERATIONS):
-        sides -= sides.mean()
-        sides = np.tanh(sides / (sides.std() or 1))  # so that one burst does not take it all
-        direction = (residuals.T * (sides - sides.mean())) @ white
+        sides -= sides.sum() / len(sides)
+        spread = sqrt(sides @ sides / len(sides))
+        sides = np.tanh(sides / (spread or 1))  # so that one burst does not take it all
+        direction = (residuals * (sides - sides.sum() / len(sides))) @ white.T
         direction[:, -channels:] /= 2  # each entry of Q stands twice
-        pulls = np.einsum("ij,ij->i", white @ direction.T, residuals)
+        pulls = np.einsum("ij,ij->j", direction @ white, residuals)
         sides = uniform_filter1d(pulls, window) - pulls / window
     return sides > sides.mean()
 
@@ -69,19 +82,20 @@ def split(objective: Objective, level: Level, proposals: Sequence[Proposal], mos
 def into_places(objective: Objective, level: Level, count: int) -> Level:
     """A fresh start, with no regard to dynamics: the widest place is halved, again and again."""
     rows = objective.rows(level)[1]
-    smooth = uniform_filter1d(
-        rows[:, -objective.channels :], min(WINDOW, len(rows) // 20) | 1, axis=0
-    )
-    groups = [np.arange(len(rows))]
-    spreads = [np.inf]
-    while len(groups) < count and max(spreads) > 0:
-        widest = int(np.argmax(spreads))
-        group, _ = groups.pop(widest), spreads.pop(widest)
-        side = by_position(smooth[group], objective.channels, 1)
-        for half in filter(len, (group[side], group[~side])):
-            groups.append(half)
-            spreads.append(smooth[half].var(axis=0).sum() * len(half) * (len(half) < len(group)))
-    statistics = np.array([rows[group].T @ rows[group] for group in groups])
+    smooth = _smoothed(rows, objective.channels, min(WINDOW, len(rows) // 20) | 1)
+    places, spreads = [(np.arange(len(rows)), _centred(smooth))], [np.inf]
+    while len(places) < count and max(spreads) > 0:
+        widest = spreads.index(max(spreads))
+        (group, points), _ = places.pop(widest), spreads.pop(widest)
+        side = _principal_side(points)
+        for half in filter(np.any, (side, ~side)):
+            own = _centred(points.compress(half, axis=1))
+            places.append((group[half], own))
+            spreads.append(np.vdot(own, own) * (own.size < points.size))
+    labels = np.empty(len(rows), np.int64)
+    for label, (group, _) in enumerate(places):
+        labels[group] = label
+    statistics = labelled_statistics(rows, labels, len(places))
     return replace(level, statistics=objective.rounded(statistics))
 
 

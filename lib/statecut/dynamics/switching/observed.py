@@ -162,12 +162,19 @@ class ObservedEmissions:
     """Systems at work on one recording: their emissions, and their M-step."""
 
     def __init__(
-        self, model: ObservedSystems, recording: Recording, weight: float, rounding: np.ndarray
+        self,
+        model: ObservedSystems,
+        recording: Recording,
+        weight: float,
+        rounding: np.ndarray,
+        least_age: int = 1,
     ) -> None:
+        """A frame gives evidence only if `least_age` others precede it in its sequence."""
         self.family, self.weight, self.rounding = model, weight, rounding
         self.states = recording.frames
         lags = systems.lag_count(model.whiteners)
         self._recording = _described(model, recording.frames, recording.ages, lags)
+        self._recording[2][recording.ages < least_age] = observed_frames.BLANK
         partial = np.flatnonzero(self._recording[2] == observed_frames.PARTIAL)
         self._divide, self._partial = recording.spans, _by_gaps(recording.frames, partial)
         self._emissions = np.empty((0, 0))
@@ -224,7 +231,8 @@ class ObservedEmissions:
 
     def outliers(self, labels: np.ndarray) -> np.ndarray:
         """Whether each frame's system left it at the floor, in the latest log densities."""
-        own = np.take_along_axis(self._emissions, labels[:, None], axis=1)[:, 0]
+        emissions = self._emissions
+        own = emissions.take(np.arange(0, emissions.size, emissions.shape[1]) + labels)
         _, _, kinds, floors = self._recording
         return (own <= self.weight * floors) & (kinds != observed_frames.BLANK)
 

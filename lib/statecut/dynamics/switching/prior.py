@@ -1,11 +1,13 @@
 """A matrix-normal inverse-Wishart prior over systems, learnt from the data by empirical Bayes."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import digamma, gammaln
+from scipy.special import digamma
+
+from statecut.kernels.dynamics.whiteners import best_whiteners, log_integrals
 
 _EXTRA_DEGREES = np.geomspace(0.1, 2000, 120)
 _STEPS = 8
@@ -37,21 +39,17 @@ class Prior:
     def regressors(self) -> int:
         return len(self.statistics) - self.channels
 
-    def log_evidence(self, statistics: np.ndarray) -> np.ndarray:
-        """log p(targets | regressors) of the rows in each S, with the system integrated out."""
-        rows = statistics[:, self.regressors - 1, self.regressors - 1]
-        posterior = self._log_volume(statistics + self.statistics, rows + self.count)
-        return posterior - self._own_log_volume - rows * self.channels * np.log(np.pi) / 2
+    def log_evidence(self, statistics: np.ndarray, weight: float = 1.0) -> np.ndarray:
+        """log p(targets | regressors) of each S's weighted rows, with the system integrated out."""
+        return self._log_integrals(statistics, weight) - self._own_log_integral
 
     @cached_property
-    def _own_log_volume(self) -> float:
-        return float(self._log_volume(self.statistics[None], np.array([self.count]))[0])
+    def _own_log_integral(self) -> float:
+        return float(self._log_integrals(self.statistics[None], 0.0)[0])
 
-    def _log_volume(self, statistics: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        logs = np.log(np.linalg.cholesky(statistics).diagonal(axis1=1, axis2=2))
-        gammas = gammaln((counts[:, None] - np.arange(self.channels)) / 2).sum(axis=1)
-        regressors, residuals = logs[:, : self.regressors], logs[:, self.regressors :]
-        return gammas - self.channels * regressors.sum(axis=1) - counts * residuals.sum(axis=1)
+    def _log_integrals(self, statistics: np.ndarray, weight: float) -> np.ndarray:
+        own = self.statistics, float(self.count), self.channels
+        return log_integrals(np.ascontiguousarray(statistics), float(weight), *own)
 
     def refined(self, statistics: np.ndarray, counts: np.ndarray, least_count: float) -> Self:
         """Steps of EM on the evidence of these groups of whitened rows.
@@ -65,35 +63,49 @@ class Prior:
 
     def _step(self, statistics: np.ndarray, counts: np.ndarray, least_count: float) -> Self:
         channels, p = self.channels, self.regressors
-        factors = np.linalg.cholesky(statistics + self.statistics)
-        inverses = np.linalg.inv(factors)
-        degrees = self.count + counts
-        vague_count = channels + 2.0
+        inverses = _inverse_roots(statistics + self.statistics)
+        degrees, groups = self.count + counts, len(counts) + _VAGUE_GROUPS
 
         # Each group's posterior whitener is its inverse factor's last rows; stacked, they give all
         # the sums below as one product.
         whiteners = (inverses[:, p:] * np.sqrt(degrees)[:, None, None]).reshape(-1, p + channels)
         sums = whiteners.T @ whiteners
-        sums[p:, p:] += 2 * _VAGUE_GROUPS * np.eye(channels)
-        mean = -np.linalg.solve(sums[p:, p:], sums[p:, :p])
+        noise_root = _inverse_root(sums[p:, p:], 2 * _VAGUE_GROUPS)
+        noise = noise_root.T @ noise_root
+        mean = -noise @ sums[p:, :p]
         uncertain = inverses[:, :p, :p].reshape(-1, p)
         spread = (sums[:p, :p] + sums[:p, p:] @ mean) / channels + uncertain.T @ uncertain
-        groups = len(counts) + _VAGUE_GROUPS
-        spread = (spread + _VAGUE_GROUPS * np.eye(p)) / groups
-        precision = sums[p:, p:] / groups
 
-        def digammas(degrees: np.ndarray) -> np.ndarray:
-            return digamma((degrees[:, None] - np.arange(channels)) / 2).sum(axis=1)
+        # The count whose Wishart distribution has the groups' gap between E log |Λ| and log |E Λ|.
+        grid, gaps, vague = _wishart_gaps(channels)
+        log_scales = 2 * np.log(inverses.diagonal(axis1=1, axis2=2)[:, p:]).sum()
+        mean_log = (_digammas(degrees, channels).sum() + log_scales + vague) / groups
+        gap = mean_log + 2 * np.log(noise_root.diagonal()).sum() + channels * np.log(groups)
+        count = max(float(np.interp(gap, gaps, grid)), least_count)
 
-        log_scales = 2 * np.log(factors.diagonal(axis1=1, axis2=2)[:, p:]).sum()
-        vague = digammas(np.array([vague_count]))[0] - channels * np.log(vague_count / 2)
-        mean_log = (digammas(degrees).sum() - log_scales + _VAGUE_GROUPS * vague) / groups
-        grid = channels + _EXTRA_DEGREES
-        gap = mean_log - np.linalg.slogdet(precision)[1]
-        count = float(np.interp(gap, digammas(grid) - channels * np.log(grid), grid))
-        count = max(count, least_count)
-
-        lift = np.vstack([np.eye(p), mean]) @ np.linalg.inv(np.linalg.cholesky(spread)).T
+        root = _inverse_root(spread, _VAGUE_GROUPS).T
+        lift = np.concatenate([root, mean @ root])
         imagined = lift @ lift.T
-        imagined[p:, p:] += count * np.linalg.inv(precision)
-        return type(self)((imagined + imagined.T) / 2, count, channels)
+        imagined[p:, p:] += count * noise
+        return type(self)(groups * imagined, count, channels)
+
+
+def _inverse_roots(matrices: np.ndarray) -> np.ndarray:
+    """L⁻¹ of each L Lᵀ."""
+    return best_whiteners(matrices, np.ones(len(matrices)), matrices.shape[1])
+
+
+def _inverse_root(matrix: np.ndarray, ridge: float) -> np.ndarray:
+    return _inverse_roots((matrix + ridge * np.eye(len(matrix)))[None])[0]
+
+
+def _digammas(degrees: np.ndarray, channels: int) -> np.ndarray:
+    return digamma((degrees[:, None] - np.arange(channels)) / 2).sum(axis=1)
+
+
+@cache
+def _wishart_gaps(channels: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Some counts, the gap that each gives, and the vague prior's share of Σ E log |Λ|."""
+    counts = channels + np.r_[_EXTRA_DEGREES, 2.0]
+    gaps = _digammas(counts, channels) - channels * np.log(counts)
+    return counts[:-1], gaps[:-1], _VAGUE_GROUPS * (gaps[-1] + channels * np.log(2))

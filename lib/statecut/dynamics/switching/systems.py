@@ -25,8 +25,7 @@ def lag_count(whiteners: np.ndarray) -> int:
 
 
 def row_counts(statistics: np.ndarray, channels: int) -> np.ndarray:
-    bias = layout_of(channels, statistics.shape[1]).bias
-    return statistics[:, bias, bias]
+    return statistics[:, -channels - 1, -channels - 1]
 
 
 def learn_prior(statistics: np.ndarray, channels: int, degrees: float = LEAST_DEGREES) -> Prior:

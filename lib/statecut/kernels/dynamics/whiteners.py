@@ -4,6 +4,8 @@ A turns a row z = [x(t-1), ..., 1, x(t)] into a standard normal residual, so a s
 one matrix product, and the best system for some statistics is one Cholesky factor.
 """
 
+from math import lgamma
+
 import numpy as np
 
 from statecut.kernels.dynamics.identification import spectral_radius
@@ -23,12 +25,37 @@ def best_whiteners(statistics: np.ndarray, counts: np.ndarray, channels: int) ->
         factor = statistics[k].copy()
         cholesky(factor, width)
         invert_lower(factor, inverse, width)
+        scale = np.sqrt(counts[k])
         for row in range(channels):
             for column in range(width):
-                whiteners[k, row, column] = inverse[width - channels + row, column] * np.sqrt(
-                    counts[k]
-                )
+                whiteners[k, row, column] = scale * inverse[width - channels + row, column]
     return whiteners
+
+
+@kernel
+def log_integrals(
+    statistics: np.ndarray, weight: float, prior: np.ndarray, count: float, channels: int
+) -> np.ndarray:
+    """The log likelihood of each weighted S and a prior's `count` rows, integrated over systems.
+
+    With n rows, and the scatters P of the regressors and R of the residuals, it is, up to a
+    constant, Σ_c log Γ((n - c) / 2) - (channels log |P| + n log |R| + n channels log π) / 2.
+    Plain twin: `reference.switching.sequential_evidence`.
+    """
+    width = len(prior)
+    regressors, factor = width - channels, np.empty((width, width))
+    integrals = np.empty(len(statistics))
+    for k in range(len(statistics)):
+        for row in range(width):
+            for column in range(row + 1):
+                factor[row, column] = weight * statistics[k, row, column] + prior[row, column]
+        rows = weight * statistics[k, regressors - 1, regressors - 1] + count
+        total = -0.5 * channels * (cholesky(factor, width) + rows * np.log(np.pi))
+        for c in range(channels):
+            root = factor[regressors + c, regressors + c]
+            total += lgamma((rows - c) / 2) + (channels - rows) * np.log(root)
+        integrals[k] = total
+    return integrals
 
 
 @kernel
@@ -55,6 +82,7 @@ def log_likelihood(whitener: np.ndarray, statistics: np.ndarray, count: float) -
 
 @kernel
 def summed_log_likelihood(whiteners: np.ndarray, statistics: np.ndarray, count: float) -> float:
+    """Of one S under every system."""
     total = 0.0
     for k in range(len(whiteners)):
         total += log_likelihood(whiteners[k], statistics, count)
