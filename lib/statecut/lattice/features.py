@@ -9,7 +9,7 @@ from sklearn.utils import Tags, TransformerTags
 
 from statecut.core.model import Model
 from statecut.core.threads import map_threads
-from statecut.kernels.lattice.local_features import divide_groups, pool_responses
+from statecut.kernels.lattice.local_features import normalise_groups, pool_responses
 from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
 
 Batched = TypeVar("Batched", np.ndarray, list[np.ndarray])
@@ -40,26 +40,26 @@ def local_features(canvases: np.ndarray) -> np.ndarray:
     cells = side // 2
     amplitude = np.sqrt(canvases[:, 0] + np.float32(_BLACK_LEVEL))
     features = edges_and_ridges(amplitude, GREY_CHANNELS - 1 + planes)
-    halve = blur_matrix(side, cells, 1.1)
-    features[..., GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * (halve @ amplitude @ halve.T)
-    colours = _COLOUR_WEIGHT * (halve @ canvases[:, 1:] @ halve.T)
+    features[..., GREY_CHANNELS - 1] = _BRIGHTNESS_WEIGHT * blurred(amplitude, 1.1, cells)
+    colours = _COLOUR_WEIGHT * blurred(canvases[:, 1:], 1.1, cells)
     features[..., GREY_CHANNELS:] = colours.transpose(0, 2, 3, 1)
     return features
 
 
 def edges_and_ridges(images: np.ndarray, channels: int = 2 * N_EDGES) -> np.ndarray:
-    """The first 16 channels of `local_features`, of images (n, side, side). Others are zero."""
+    """The first 16 channels of `local_features`, of images (n, side, side). Others are not set.
+
+    Eight `channels` are the ridges alone.
+    """
     count, cells = len(images), images.shape[1] // 2
-    if images.shape[1:] != (2 * cells, 2 * cells) or channels < 2 * N_EDGES:
+    if images.shape[1:] != (2 * cells, 2 * cells) or not cells:
         raise ValueError(f"Images must be square, with an even side, not {images.shape[1:]}.")
-    features = np.zeros((count, cells, cells, channels), np.float32)
-    energies = np.empty((count, 2, cells, cells), np.float32)
-    padded = np.pad(images.astype(np.float32, copy=False), ((0, 0), (2, 2), (2, 2)), mode="edge")
-    pool_responses(np.ascontiguousarray(padded), features, energies)
-    nearby = blur_matrix(cells, cells, _CONTRAST_REACH)
+    features = np.empty((count, cells, cells, channels), np.float32)
+    energies = np.empty((count, min(channels // N_EDGES, 2), cells, cells), np.float32)
+    pool_responses(np.ascontiguousarray(images, np.float32), features, energies)
     floors = _CONTRAST_FLOOR * energies.mean(axis=(2, 3), keepdims=True) + np.float32(1e-3)
-    divide_groups(features, nearby @ energies @ nearby.T + floors)
-    return np.sqrt(features, out=features)
+    normalise_groups(features, blurred(energies, _CONTRAST_REACH) + floors)
+    return features
 
 
 def without_light(grey: np.ndarray, detail: float = 1.0, floor: float = 0.1) -> np.ndarray:
@@ -69,10 +69,12 @@ def without_light(grey: np.ndarray, detail: float = 1.0, floor: float = 0.1) -> 
     filter of `detail` pixels removes it. Division by the contrast nearby then lifts the shadows,
     down to a `floor`, which is a share of the mean contrast.
     """
-    compressed = (grey + np.float32(0.01)) ** np.float32(0.2)
-    fine = compressed - blurred(compressed, detail)
+    fine = grey + np.float32(0.01)
+    fine **= np.float32(0.2)  # in place, since fresh memory would cost more than the arithmetic
+    fine -= blurred(fine, detail)
     contrast = blurred(np.abs(fine), 1 + detail)
-    return fine / (contrast + floor * contrast.mean(axis=(1, 2), keepdims=True) + np.float32(1e-4))
+    contrast += floor * contrast.mean(axis=(1, 2), keepdims=True) + np.float32(1e-4)
+    return np.divide(fine, contrast, out=fine)
 
 
 def mirrored(features: np.ndarray) -> np.ndarray:

@@ -92,7 +92,7 @@ class LocalWarp(NamedTuple):
         least = np.empty((len(pairs), 2, len(grid.inside)), np.float32)
         flat = _flat(sources, grid), _flat(targets, grid)
         least_costs(*flat, pairs, grid.inside, grid.layout, grid.offsets, penalties, least)
-        return (least[..., grid.cells] / grid.areas).reshape(-1, 2, *sources.shape[1:3])
+        return (least.take(grid.cells, axis=2) / grid.areas).reshape(-1, 2, *sources.shape[1:3])
 
     def displacements(
         self,

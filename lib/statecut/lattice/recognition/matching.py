@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statecut.core.threads import map_threads
 from statecut.lattice.features import (
     N_EDGES,
     blur_matrix,
     blurred,
     edges_and_ridges,
+    in_batches,
     local_features,
     without_light,
 )
@@ -91,13 +93,17 @@ class WarpMatcher(NamedTuple):
 
     def added(self, maps: np.ndarray, classes: np.ndarray) -> "WarpMatcher":
         maps, classes = np.concatenate([self.maps, maps]), np.concatenate([self.classes, classes])
-        usual = list(self.usual_costs)
         size = int(np.clip(_COHORT_PAIRS // len(maps), *_COHORT))
-        for new in range(len(usual), len(maps)):
-            others = np.flatnonzero(classes != classes[new])
-            cohort = others[:: -(-len(others) // size)]
-            usual.append(_costs(maps[new, None], maps, cohort[None]).mean())
-        return WarpMatcher(maps, classes, np.array(usual), self.relight)
+
+        def usual(batch: np.ndarray) -> np.ndarray:
+            others = [np.flatnonzero(classes != classes[new]) for new in batch]
+            cohorts = [own[:: -(-len(own) // size)] for own in others]
+            probes = np.arange(len(batch)).repeat([len(own) for own in cohorts])
+            costs = _costs(maps[batch], maps, probes, np.concatenate(cohorts))
+            return np.bincount(probes, costs) / np.bincount(probes)
+
+        found = map_threads(usual, in_batches(np.arange(len(self.maps), len(maps))))
+        return WarpMatcher(maps, classes, np.concatenate([self.usual_costs, *found]), self.relight)
 
     def scores(
         self, canvases: np.ndarray, prior: np.ndarray, rank: Callable[..., np.ndarray]
@@ -107,17 +113,17 @@ class WarpMatcher(NamedTuple):
         The shortlist goes by rigid likeness and the `prior` scores, in which NaN rules a class out.
         A class that is not on it scores as the worst that is.
         """
-        rolled = [
-            warp_maps(posed(canvases, np.full((len(canvases), 1), roll)), self.relight)
-            for roll in _ROLLS
-        ]
-        by_class, likeness = self._nearest(rolled[0], prior.shape[1])
+        rolls = np.repeat(_ROLLS, len(canvases))[:, None]
+        turned = posed(np.tile(canvases[:, :1], (len(_ROLLS), 1, 1, 1)), rolls)
+        rolled = warp_maps(turned, self.relight)
+        by_class, likeness = self._nearest(rolled[: len(canvases)], prior.shape[1])
         count = min(_SHORTLIST, np.isfinite(prior[0]).sum())
         shortlist = np.argsort(-(prior + 2 * rank(likeness)), axis=1)[:, :count]
         chosen = np.take_along_axis(by_class, shortlist[..., None], axis=1)
         chosen = chosen.reshape(len(chosen), -1)
-        costs = np.array([_costs(maps, self.maps, chosen) for maps in rolled])
-        costs /= np.sqrt(self.usual_costs[chosen])
+        probes = np.arange(len(rolled)).repeat(chosen.shape[1])
+        costs = _costs(rolled, self.maps, probes, np.tile(chosen.ravel(), len(_ROLLS)))
+        costs = costs.reshape(-1, *chosen.shape) / np.sqrt(self.usual_costs[chosen])
         closeness = (costs**-_SOFTNESS).reshape(len(_ROLLS), *shortlist.shape, -1).mean(axis=(0, 3))
         listed = rank(np.log(closeness) / _SOFTNESS)
         scores = np.where(np.isnan(prior), np.nan, listed.min(axis=1, keepdims=True))
@@ -135,9 +141,12 @@ class WarpMatcher(NamedTuple):
         return nearest, np.take_along_axis(likeness, nearest[..., 0], axis=1)
 
 
-def _costs(probes: np.ndarray, maps: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Of each probe against its row of `chosen` maps. A stroke that either one lacks is dear."""
+def _costs(
+    sources: np.ndarray, maps: np.ndarray, probes: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
+    """Of `sources[probes]` against `maps[chosen]`. A stroke that either one lacks is dear."""
     used, places = np.unique(chosen, return_inverse=True)
-    pairs = np.column_stack([np.arange(len(probes)).repeat(chosen.shape[1]), places.ravel()])
-    each_way = np.square(WARP.costs(probes, maps[used], pairs)).mean(axis=(2, 3), dtype=float)
-    return np.square(each_way).sum(axis=1).reshape(chosen.shape) ** 0.25 + 1e-2
+    cells = WARP.costs(sources, maps[used], np.column_stack([probes, places]))
+    cells = cells.reshape(len(cells), 2, -1)
+    each_way = np.vecdot(cells, cells).astype(float) / cells.shape[2]
+    return np.square(each_way).sum(axis=1) ** 0.25 + 1e-2

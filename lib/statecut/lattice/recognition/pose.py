@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statecut.kernels.lattice.local_features import resample
 from statecut.lattice.features import N_EDGES, blur_matrix
+from statecut.lattice.model.warp import displaced
 
 _N_UNDONE = 3  # roll, turn and nod: the lattice itself follows the other movements
 _LARGEST = 0.4  # radians of roll, or half-sides of turn and nod
@@ -37,7 +37,8 @@ def posed(canvases: np.ndarray, amounts: np.ndarray) -> np.ndarray:
     """Each canvas, moved by its row of `amounts` of the first few `movements`."""
     side = canvases.shape[-1]
     fields = movements(side)[: amounts.shape[1]]
-    return _displaced(canvases, np.tensordot(amounts * ((side - 1) / 2), fields, 1))
+    pixels = (amounts * ((side - 1) / 2)).astype(np.float32)
+    return displaced(canvases, np.tensordot(pixels, fields, 1))
 
 
 class Straightener(NamedTuple):
@@ -77,15 +78,8 @@ class Straightener(NamedTuple):
         nearby = blur_matrix(len(self.means), len(self.means), _FLOW_REACH)
         pulls = nearby @ np.tensordot(nearby, pulls, 1)
         flow = pulls.reshape(*by_state.shape[:3], 2) @ self.to_flow
-        planes = np.ascontiguousarray(descriptions.transpose(0, 3, 1, 2))
-        moved = _displaced(planes, flow.transpose(2, 3, 0, 1))
+        moved = displaced(descriptions.transpose(0, 3, 1, 2), flow.transpose(2, 3, 0, 1))
         return np.ascontiguousarray(moved.transpose(0, 2, 3, 1))
 
     def _differences(self, descriptions: np.ndarray) -> np.ndarray:
         return descriptions[..., :N_EDGES] - self.means
-
-
-def _displaced(planes: np.ndarray, displacements: np.ndarray) -> np.ndarray:
-    moved = np.empty_like(planes)
-    resample(planes, np.ascontiguousarray(displacements, np.float32), moved)
-    return moved

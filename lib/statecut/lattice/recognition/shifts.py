@@ -25,8 +25,7 @@ _WINDOW = np.outer(_FADE, _FADE).astype(np.float32)[..., None]
 
 def fine_ridges(canvases: np.ndarray) -> np.ndarray:
     """(images, length): creases and pores, which look much the same in a shadow."""
-    ridges = edges_and_ridges(without_light(canvases[:, 0]))[..., N_EDGES:]
-    return ridges.reshape(len(canvases), -1)
+    return edges_and_ridges(without_light(canvases[:, 0]), N_EDGES).reshape(len(canvases), -1)
 
 
 def best_matches(canvases: np.ndarray, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
