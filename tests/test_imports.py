@@ -16,6 +16,7 @@ LAYERS = {
         "paper",
         "switching",
         "search",
+        "fitting",
         "hybrid clustering",
         "behaviours",
         "segmenter",

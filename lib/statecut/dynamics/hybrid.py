@@ -1,9 +1,8 @@
 """The hybrid dynamical system: an automaton that switches between stable linear systems."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields
 from functools import partial
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,32 +14,21 @@ from statecut.core.model import Model
 from statecut.core.record import Record
 from statecut.core.threads import map_jobs, serial_blas
 from statecut.core.validation import check_count
+from statecut.dynamics.fitting import Settings, fit_hybrid
 from statecut.dynamics.linear.system import LinearSystem
 from statecut.dynamics.reproducibility import reproducibility
-from statecut.dynamics.search import starts
 from statecut.dynamics.search.counts import best_counts
-from statecut.dynamics.search.search import check_timescale
 from statecut.dynamics.sequences import Sequences, as_sequences
 from statecut.dynamics.switching import decoding
 from statecut.dynamics.switching.automaton import Automaton
-from statecut.dynamics.switching.channels import MOST_CHANNELS, Channels
-from statecut.dynamics.switching.emissions import EmissionFamily
 from statecut.dynamics.switching.forecast import Calibration, Forecast, excerpts
 from statecut.dynamics.switching.latent import LatentSystems
 from statecut.dynamics.switching.live import LiveFilter, forecast_trials
 from statecut.dynamics.switching.model import SwitchingModel
-from statecut.dynamics.switching.observed import ObservedSystems
-from statecut.dynamics.switching.rate import Rate, repeated_frames
-from statecut.dynamics.switching.recording import Recording
 from statecut.dynamics.switching.stated import stated_model
 from statecut.dynamics.switching.systems import lag_count
-from statecut.dynamics.switching.training import History, run_em
-from statecut.kernels.dynamics.rows import row_layout
+from statecut.dynamics.switching.training import History
 
-MOST_SYSTEMS = 500
-MOST_LAGS = 50
-
-_MOST_STATISTICS = 2 * 10**8  # systems × (row width)², which is 1.6 GB
 _FRAMES_PER_JOB = 20_000
 
 
@@ -155,55 +143,13 @@ class HybridSystem(Model):
 
     def fit(self, sequences: Any, y: object = None) -> Self:
         """Learn the systems and the automaton from one sequence or a list of them."""
-        wanted = self._check_parameters()
+        settings = Settings(*(getattr(self, field.name) for field in fields(Settings)))
         given = as_sequences(sequences, allow_missing=True)
-        self._check_size(min(given.n_channels, MOST_CHANNELS), 1)
-        with serial_blas:
-            channels, frames = Channels.measure(given)
-            recording = Recording(frames, given.lengths)
-            labels, count, weight, evidence, lags, offsets = self._start(
-                recording, channels, wanted
-            )
-            self._check_size(len(channels.kept), count)
-            if offsets:
-                recording = offsets.removed(recording)
-            if self.latent and channels.rate.period > 1:  # the state moves on between measurements
-                frames = recording.frames
-                frames[repeated_frames(frames)] = np.nan
-                channels = replace(channels, rate=Rate(skip_repeats=True))
-            if self.lags != "auto":
-                lags = int(self.lags)
-            elif self.latent:  # a hidden state averages noise away with no further lags
-                lags = 2 if lags == 2 else 1
-            labelled = recording, labels, count, lags, weight
-            model: EmissionFamily
-            if self.latent:
-                model, prior = LatentSystems.from_labels(*labelled, self._state_size(recording))
-            else:
-                model, prior = ObservedSystems.from_labels(*labelled, channels)
-            automaton = Automaton.from_labels(
-                labels, recording.ages, count, self.durations == "explicit", self.timescale
-            )
-            e_step = model.bind(recording, automaton, weight, channels.rounding)
-            automaton, self.history_ = run_em(
-                e_step, automaton, prior, recording.bounds, self.max_iter, self.tol
-            )
-            labels = automaton.best_path(e_step.log_densities()[0], recording.bounds)
-        self.model_ = SwitchingModel.of(
-            channels,
-            e_step.family,
-            automaton,
-            weight,
-            e_step.states,
-            labels,
-            recording.ages,
-            offsets,
-        )
-        self.evidence_, self.channel_names_ = evidence, given.names
-        arrays = given.arrays
-        if offsets:
+        self.model_, self.history_, self.evidence_ = fit_hybrid(given, settings)
+        self.channel_names_, arrays = given.names, given.arrays
+        if self.model_.offsets:
             arrays = [array - self.model_.offset_of(array) for array in arrays]
-        trials = list(map(channels.unwrapped, excerpts(arrays)))
+        trials = list(map(self.model_.channels.unwrapped, excerpts(arrays)))
         self._calibration = Calibration(partial(forecast_trials, self.model_, trials))
         return self
 
@@ -318,58 +264,6 @@ class HybridSystem(Model):
         check_is_fitted(self)
         rng = np.random.default_rng(random_state)
         return self.model_.sample(check_count("n_frames", n_frames), rng)
-
-    def _check_parameters(self) -> int | None:
-        """Returns the count that was asked for, if one was."""
-        check_count("max_iter", self.max_iter, 0)
-        check_timescale(self.timescale)
-        if self.lags != "auto" and check_count('lags, if not "auto",', self.lags) > MOST_LAGS:
-            raise ValueError(f"lags is limited to {MOST_LAGS}, and {self.lags} were asked for.")
-        if self.durations not in ("geometric", "explicit"):
-            raise ValueError(
-                f'durations must be "geometric" or "explicit", not {self.durations!r}.'
-            )
-        if self.tol is not None and not (isinstance(self.tol, Real) and self.tol >= 0):
-            raise ValueError(f"tol must be None or at least 0, not {self.tol!r}.")
-        if not isinstance(self.latent, bool | np.bool_):
-            check_count("latent, if not True or False,", self.latent)
-        if self.n_systems == "auto":
-            return None
-        if check_count('n_systems, if not "auto",', self.n_systems) > MOST_SYSTEMS:
-            raise ValueError(f"n_systems is limited to {MOST_SYSTEMS}, not {self.n_systems}.")
-        return int(self.n_systems)
-
-    def _check_size(self, channels: int, count: int) -> None:
-        lags = 1 if self.lags == "auto" else int(self.lags)
-        size = channels if isinstance(self.latent, bool | np.bool_) else int(self.latent)
-        if count * row_layout(size, lags).width ** 2 > _MOST_STATISTICS:
-            raise ValueError(
-                f"{size:,} channels with {lags} lags are too many for {count} system(s): systems × "
-                f"((lags + 1) × channels)² is limited to {_MOST_STATISTICS:,}. Ask for fewer lags, "
-                "or reduce the channels with SequencePCA."
-            )
-
-    def _start(self, recording: Recording, channels: Channels, wanted: int | None) -> starts.Start:
-        if not isinstance(self.init, str):
-            return starts.from_labels(self.init, recording.lengths, wanted)
-        if self.init == "random":
-            return starts.at_random(len(recording.frames), wanted, self.random_state)
-        if self.init == "clustering":
-            return starts.from_clustering(
-                recording, channels, wanted, self.timescale, self.lags == 1
-            )
-        raise ValueError(f'init must be "clustering", "random" or labels, not {self.init!r}.')
-
-    def _state_size(self, recording: Recording) -> int:
-        channels = recording.frames.shape[1]
-        if isinstance(self.latent, bool | np.bool_):
-            return channels
-        if self.latent > channels:
-            raise ValueError(
-                f"latent={self.latent} is more than the {channels} independent channels. "
-                "Use `lags` to give the state a longer memory."
-            )
-        return int(self.latent)
 
     def _read(self, sequences: Any) -> Sequences:
         check_is_fitted(self)

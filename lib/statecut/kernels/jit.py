@@ -1,5 +1,6 @@
 """The compiler settings that every kernel shares."""
 
+import gc
 import os
 import re
 import sys
@@ -54,7 +55,7 @@ def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A small helper that dissolves into its callers, so that their loops still vectorise."""
-    return njit(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def shared(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -65,27 +66,38 @@ def shared(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(**_OPTIONS)(function)
 
 
-class _Announcer(event.Listener):
-    """Shows why a first call is slow, on a line that is blanked like a progress bar."""
+class _Compilation(event.Listener):
+    """While a kernel compiles, shows why the call is slow, on a line that is then blanked.
+
+    It also pauses the garbage collector, which would take a tenth of the time.
+    """
 
     def __init__(self) -> None:
         self._depth = 0  # callees compile inside their callers, under one lock
+        self._paused = False
 
     def on_start(self, started: Any) -> None:
-        if self._depth == 0:
-            self._show(started, _COMPILING)
+        if self._depth == 0 and self._is_ours(started):
+            self._show(_COMPILING)
+            self._paused = gc.isenabled()
+            gc.disable()
         self._depth += 1
 
     def on_end(self, ended: Any) -> None:
         self._depth -= 1
-        if self._depth == 0:
-            self._show(ended, " " * len(_COMPILING) + "\r")
+        if self._depth == 0 and self._is_ours(ended):
+            if self._paused:
+                gc.enable()
+            self._show(" " * len(_COMPILING) + "\r")
 
     @staticmethod
-    def _show(compiling: Any, text: str) -> None:
-        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("statecut.")
-        if is_ours and not os.environ.get("TQDM_DISABLE"):
+    def _is_ours(compiling: Any) -> bool:
+        return str(compiling.data["dispatcher"].py_func.__module__).startswith("statecut.")
+
+    @staticmethod
+    def _show(text: str) -> None:
+        if not os.environ.get("TQDM_DISABLE"):
             print(f"\r{text}", end="", file=sys.stderr, flush=True)
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Compilation())

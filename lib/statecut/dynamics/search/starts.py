@@ -38,13 +38,13 @@ def from_clustering(
         warnings.warn(
             f"{wanted} systems were asked for, but {len(found.frames)} usable frames can bear only "
             f"{count}. The model has {count}.",
-            stacklevel=4,
+            stacklevel=5,
         )
     if not wanted and count >= MOST_FOUND:
         warnings.warn(
             f"The search reached its limit of about {MOST_FOUND} systems, and the data may hold "
             "more. Give n_systems a number to go further.",
-            stacklevel=4,
+            stacklevel=5,
         )
     labels = found.joined_labels(count, len(recording.frames))
     return Start(labels, count, found.weight, found.scores, found.lags, found.offsets)

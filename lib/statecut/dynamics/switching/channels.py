@@ -101,7 +101,7 @@ class Channels:
         }
         notes = [_note(what, which, given.names) for what, which in findings.items() if any(which)]
         if unseen.any():
-            warnings.warn(notes[0], stacklevel=3)
+            warnings.warn(notes[0], stacklevel=4)
         channels.notes.extend(notes + _rate_notes(rate, repeated))
         return channels, standard
 

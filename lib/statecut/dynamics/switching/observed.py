@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from math import log
 from operator import iadd
 from typing import Any, ClassVar, Self
 
@@ -133,26 +132,21 @@ class _Densities:
         return [(gaps.systems_in_lanes(precisions), sign) for precisions, sign in signed]
 
     def write(self, described: tuple, emissions: np.ndarray, span: slice) -> None:
-        """For frames with no gaps. Those with gaps take `begin`, `integrate` and `finish`."""
-        self.begin(described, emissions, span)
-        self.finish(described, emissions, span)
-
-    def begin(self, described: tuple, emissions: np.ndarray, span: slice) -> None:
-        observed_frames.frame_densities(described, span.start, self._tiles, emissions[span])
+        """Partial frames then need `integrate`."""
+        own = self._tiles, self._weight, emissions[span]
+        observed_frames.frame_emissions(described, span.start, *own)
 
     def integrate(self, described: tuple, emissions: np.ndarray, times: np.ndarray) -> None:
         width = self._family.whiteners.shape[2]
         for precisions, sign in self._integrals:
             gaps.add_gap_terms(described, times, precisions, width, sign, emissions)
-
-    def finish(self, described: tuple, emissions: np.ndarray, span: slice) -> None:
-        observed_frames.floor_and_weigh(described, span.start, self._weight, emissions[span])
+        observed_frames.finish_partial(described[3], times, self._weight, emissions)
 
 
 def _described(family: ObservedSystems, frames: np.ndarray, ages: np.ndarray, lags: int) -> tuple:
     """The `recording` of kernels.dynamics.observed_frames."""
-    kinds, floors = observed_frames.describe_frames(frames, ages, lags, family.steps)
-    floors += log(family.outlier_share)
+    outliers = family.steps, family.outlier_share
+    kinds, floors = observed_frames.describe_frames(frames, ages, lags, *outliers)
     if family.skips_copies:
         kinds[repeated_frames(frames)] = observed_frames.BLANK
     return frames, ages, kinds, floors
@@ -187,12 +181,9 @@ class ObservedEmissions:
             self._emissions = np.empty((len(self.states), len(whiteners)))
         latest = _Densities(self.family, self.weight, self.rounding)
         where = self._recording, self._emissions
+        map_threads(lambda span: latest.write(*where, span), self._spans)
         if self._partial:
-            map_threads(lambda span: latest.begin(*where, span), self._spans)
             map_threads(lambda times: latest.integrate(*where, times), self._partial)
-            map_threads(lambda span: latest.finish(*where, span), self._spans)
-        else:
-            map_threads(lambda span: latest.write(*where, span), self._spans)
         return self._emissions, 0.0
 
     def values_scored(self) -> np.ndarray:
@@ -268,10 +259,9 @@ class ObservedFilter:
                 self._model, self._frames[end - lags : end + 1], self._ages, lags
             )
             emissions, last = np.empty((lags + 1, len(self._model.whiteners))), slice(lags, None)
-            self._densities.begin(described, emissions, last)
+            self._densities.write(described, emissions, last)
             if described[2].item(lags) == observed_frames.PARTIAL:
                 self._densities.integrate(described, emissions, self._ages[last])
-            self._densities.finish(described, emissions, last)
             return emissions[last]
         joined = np.concatenate([self._frames[end - lags : end], frames])
         recording = Recording(joined, np.array([len(joined)]))

@@ -9,7 +9,7 @@ import numpy as np
 from statecut.kernels.dynamics.densities import log_densities
 from statecut.kernels.dynamics.rows import first_column, layout_of
 from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
-from statecut.kernels.jit import kernel
+from statecut.kernels.jit import inlined, kernel
 from statecut.kernels.simd.lanes import (
     LANES,
     gather,
@@ -29,13 +29,13 @@ _BLOCKS = 16
 
 @kernel
 def describe_frames(
-    frames: np.ndarray, ages: np.ndarray, lags: int, steps: np.ndarray
+    frames: np.ndarray, ages: np.ndarray, lags: int, steps: np.ndarray, share: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Kinds and floors. A frame is blank if it or the one before is wholly missing.
 
-    A floor is Σ_c log Cauchy(x_c(t) - x_c(t-1); step_c), or of x_c(t) itself after a gap; the
-    caller adds the log share of outliers. Its plain twin, and that of the kernels below, is
-    `gappy_emission` in tests/reference/switching.py.
+    A floor is the log `share` of outliers plus Σ_c log Cauchy(x_c(t) - x_c(t-1); step_c), or of
+    x_c(t) itself after a gap. Its plain twin, and that of the kernels below, is `gappy_emission`
+    in tests/reference/switching.py.
     """
     count, channels = frames.shape
     kinds, floors = np.empty(count, np.int8), np.zeros(count)
@@ -43,7 +43,7 @@ def describe_frames(
     for t in range(count):
         if ages[t] == 0:
             complete_run, seen_before = 0, 0
-        seen, floor, inverse_density = 0, 0.0, 1.0
+        seen, floor, inverse_density = 0, 0.0, 1.0 / share
         for c in range(channels):
             if np.isnan(frames[t, c]):
                 continue
@@ -84,14 +84,24 @@ def partial_row(frames: np.ndarray, t: int, age: int, row: np.ndarray, missing: 
     return changed
 
 
+@inlined
+def _floor_and_weigh(densities: np.ndarray, at: int, floor: float, weight: float) -> None:
+    for k in range(densities.shape[1]):
+        densities[at, k] = weight * (densities[at, k] if densities[at, k] > floor else floor)
+
+
 @kernel
-def frame_densities(
+def frame_emissions(
     recording: tuple[np.ndarray, ...],
     start: int,
     systems: tuple[np.ndarray, np.ndarray],
+    weight: float,
     densities: np.ndarray,
 ) -> None:
-    """Write the log densities of the frames from `start` on, with zeros for any gaps."""
+    """Write the emissions of the frames from `start` on: log densities, floored and weighted.
+
+    A partial frame is left with its bare log density, with zeros in its gaps.
+    """
     frames, ages, kinds, floors = recording
     channels, width = frames.shape[1], systems[0].shape[1]
     layout = layout_of(channels, width)
@@ -119,18 +129,19 @@ def frame_densities(
                 for j in range(width):
                     blocks[block, j, lane] = row[j]
         log_densities(blocks, systems, layout.present, bars, own)
+        for at in range(len(own)):
+            t = start + first + at
+            if kinds[t] != PARTIAL:
+                _floor_and_weigh(own, at, floors[t], weight * (kinds[t] != BLANK))
 
 
 @kernel
-def floor_and_weigh(
-    recording: tuple[np.ndarray, ...], start: int, weight: float, densities: np.ndarray
+def finish_partial(
+    floors: np.ndarray, times: np.ndarray, weight: float, densities: np.ndarray
 ) -> None:
-    """Densities become emissions: at least the floor, and weighted."""
-    (count, systems), (_, _, kinds, floors) = densities.shape, recording
-    for at in range(count):
-        floor, scale = floors[start + at], weight * (kinds[start + at] != BLANK)
-        for k in range(systems):
-            densities[at, k] = scale * (densities[at, k] if densities[at, k] > floor else floor)
+    """Once their gaps are integrated out, these frames' densities become emissions too."""
+    for t in times:
+        _floor_and_weigh(densities, t, floors[t], weight)
 
 
 @kernel
