@@ -80,6 +80,20 @@ def test_offsets_between_recordings(size, tmp_path):
     assert matched_accuracy(TRUTH, np.concatenate(clustered)) > 0.97
 
 
+@pytest.mark.parametrize("latent", [False, True])
+def test_a_filter_finds_the_offset_from_past_frames_alone(latent):
+    offsets = 3 * np.random.default_rng(0).normal(size=(4, 3))
+    *parts, new = [part + offset for part, offset in zip(np.split(FRAMES, 4), offsets, strict=True)]
+    model = HybridSystem(latent=latent).fit(parts)
+    filtered, live = model.filter(new), model.live()
+    assert np.mean(filtered.argmax(axis=1) == model.predict(new)) > 0.9
+    np.testing.assert_allclose(
+        [live.update(frame) for frame in new[:300]], filtered[:300], atol=1e-6
+    )
+    ahead = live.forecast(1).mean
+    np.testing.assert_allclose(ahead, model.forecast(new[:300], 1).mean, atol=0.1 * FRAMES.std())
+
+
 def test_trials_of_one_regime_each_are_not_taken_for_offsets():
     noise = np.random.default_rng(0).normal(size=(6, 300, 2))
     model = HybridSystem().fit(list(noise + np.array([0, 5, 10] * 2)[:, None, None]))

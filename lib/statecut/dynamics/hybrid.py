@@ -146,10 +146,10 @@ class HybridSystem(Model):
         settings = Settings(*(getattr(self, field.name) for field in fields(Settings)))
         given = as_sequences(sequences, allow_missing=True)
         self.model_, self.history_, self.evidence_ = fit_hybrid(given, settings)
-        self.channel_names_, arrays = given.names, given.arrays
+        self.channel_names_, arrays, channels = given.names, given.arrays, self.model_.channels
         if self.model_.offsets:
-            arrays = [array - self.model_.offset_of(array) for array in arrays]
-        trials = list(map(self.model_.channels.unwrapped, excerpts(arrays)))
+            arrays = [array - channels.shift(self.model_.offset_of(array)) for array in arrays]
+        trials = list(map(channels.unwrapped, excerpts(arrays)))
         self._calibration = Calibration(partial(forecast_trials, self.model_, trials))
         return self
 
@@ -253,10 +253,10 @@ class HybridSystem(Model):
         """The `n_frames` after a sequence's end: mean, deviation, a band, and likely systems."""
         given, forecasts = self._read(sequences), []
         for array in given.arrays:
-            live, offset = self.live(), self.model_.offset_of(array)
-            live.extend(array - offset)
-            ahead = live.forecast(n_frames, coverage, n_paths, random_state)
-            forecasts.append(ahead.shifted(offset))
+            offset = self.model_.offset_of(array)
+            live = LiveFilter(self.model_, self.channel_names_, self._calibration, offset)
+            live.extend(array)
+            forecasts.append(live.forecast(n_frames, coverage, n_paths, random_state))
         return given.like_input(forecasts)
 
     def sample(self, n_frames: int, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:

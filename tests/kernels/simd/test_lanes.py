@@ -1,16 +1,16 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 
 from reference.lattices import mean_field
 from statecut.kernels.chains import left_right_chain as chain_kernel
-from statecut.kernels.jit import inlined
 from statecut.kernels.simd import plain_lanes
 from statecut.kernels.simd.exponential import exp_of_negative, log1p_of_fraction
 from statecut.kernels.simd.lanes import LANES, load, store
 
 
-@inlined
+@njit
 def exp_and_log1p(values, results):
     for i in range(0, len(values), LANES):
         store(results, (0, i), exp_of_negative(-20.0 * load(values, i)))

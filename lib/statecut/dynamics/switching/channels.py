@@ -167,7 +167,11 @@ class Channels:
 
     def restore(self, standard: np.ndarray) -> np.ndarray:
         """In the user's units. Angles are left continuous: see `wrapped`."""
-        return self.centre + self.scale * (standard @ self.mixing.T)
+        return self.centre + self.shift(standard)
+
+    def shift(self, standard: np.ndarray) -> np.ndarray:
+        """A difference between standard frames, in the user's units."""
+        return self.scale * (standard @ self.mixing.T)
 
     def spread_out(self, covariance: np.ndarray) -> np.ndarray:
         """A standard covariance over all the scaled channels, still positive definite."""

@@ -85,11 +85,10 @@ class SwitchingModel:
         return self.offsets.removed(recording) if self.offsets else recording
 
     def offset_of(self, array: np.ndarray) -> np.ndarray:
-        """One sequence's offset from the model, in the user's units."""
-        channels = self.channels
+        """One sequence's offset from the model, in standard units."""
         if self.offsets is None:
-            return np.zeros(len(channels.centre))
-        return channels.scale * (channels.mixing @ self.offsets.of(channels.standardise(array)))
+            return np.zeros(len(self.channels.kept))
+        return self.offsets.of(self.channels.standardise(array))
 
     def bind(self, recording: Recording) -> Emissions:
         return self.family.bind(recording, self.automaton, self.weight, self.channels.rounding)
