@@ -54,7 +54,10 @@ def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A small helper that dissolves into its callers, so that their loops still vectorise."""
+    """A small helper that dissolves into the kernels that call it, whose loops so still vectorise.
+
+    It gets no wrapper for Python, which would take as long to compile as it does.
+    """
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 

@@ -1,13 +1,14 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 
-from statecut.kernels.simd.tiles import (
-    add_lower_product,
-    add_product,
-    add_symmetric_product,
-    padded,
+from statecut.kernels.simd import tiles
+from statecut.kernels.simd.tiles import padded
+
+add_product, add_lower_product, add_symmetric_product = map(
+    njit, (tiles.add_product, tiles.add_lower_product, tiles.add_symmetric_product)
 )
 
 
