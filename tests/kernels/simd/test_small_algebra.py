@@ -3,30 +3,32 @@ import pytest
 
 from statecut.kernels.chains.semi_markov import scaled_emissions
 from statecut.kernels.dynamics.statistics import interval_statistics, lagged_rows
-from statecut.kernels.simd.linalg import cholesky, invert_lower, solve_lower, solve_upper
+from statecut.kernels.simd.linalg import cholesky, inverse_root, solve_lower
+from statecut.kernels.simd.tiles import padded
 
 
-@pytest.mark.parametrize("size", [1, 2, 7, 20])
+@pytest.mark.parametrize("size", [1, 2, 7, 8, 9, 20])
 def test_factor_and_solves_equal_numpy(size):
     rng = np.random.default_rng(size)
     root = rng.normal(size=(size + 2, size + 5))
-    matrix = root @ root.T
+    matrix = padded(root @ root.T)
     expected = np.linalg.cholesky(matrix[:size, :size])
-    assert cholesky(matrix, size) == pytest.approx(2 * np.log(np.diag(expected)).sum())
-    np.testing.assert_allclose(np.tril(matrix[:size, :size]), expected, atol=1e-12)
+    cholesky(matrix, size)
+    np.testing.assert_allclose(np.triu(matrix[:size, :size]), expected.T, atol=1e-12)
+    inverse = np.full_like(matrix, np.nan)
+    inverse_root(matrix, inverse, size)
+    np.testing.assert_allclose(inverse[:size, :size], np.linalg.inv(expected), atol=1e-12)
 
-    for solve, triangle in [(solve_lower, expected), (solve_upper, expected.T)]:
-        vector = rng.normal(size=size)
-        wanted = np.linalg.solve(triangle, vector)
-        solve(matrix, vector, size)
-        np.testing.assert_allclose(vector, wanted)
-    inverse = np.empty((size, size))
-    invert_lower(matrix, inverse, size)
-    np.testing.assert_allclose(inverse, np.linalg.inv(expected), atol=1e-12)
+    vector = rng.normal(size=size)
+    wanted = np.linalg.solve(expected, vector)
+    solve_lower(expected, vector, size)
+    np.testing.assert_allclose(vector, wanted)
 
 
 def test_an_indefinite_matrix_gives_nan():
-    assert np.isnan(cholesky(np.array([[1.0, 2.0], [2.0, 1.0]]), 2))
+    matrix = padded(np.array([[1.0, 2.0], [2.0, 1.0]]))
+    cholesky(matrix, 2)
+    assert np.isnan(matrix[1, 1])
 
 
 def test_exponential_equals_numpy_and_flushes():

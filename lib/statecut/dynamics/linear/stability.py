@@ -5,6 +5,7 @@ velocity, so it spoils the prediction long before the slowest mode has moved.
 """
 
 import numpy as np
+from scipy.linalg import eig
 
 from statecut.kernels.dynamics.identification import STABILITY_LIMIT, spectral_radius
 from statecut.kernels.dynamics.rows import layout_of
@@ -28,16 +29,20 @@ def stabilised(whitener: np.ndarray, statistics: np.ndarray, count: float) -> np
     companion = np.eye(size, k=-channels)
     for _ in range(_PROJECTIONS):
         companion[:channels] = fitted[:, :size]
-        values, vectors = np.linalg.eig(companion)
+        values, left, right = eig(companion, left=True, check_finite=False)
         moduli = np.abs(values)
         if moduli.max() <= STABILITY_LIMIT - 1e-5:
             break
         over = (moduli > _TARGET) & (values.imag >= 0)
-        left = np.linalg.pinv(vectors)[over, :channels] * (moduli[over] / values[over])[:, None]
-        gradients = (left[:, :, None] * vectors.T[over, None, :]).real
+        left, right = left.T[over].conj(), right.T[over]
+        # A defective eigenvalue has orthogonal vectors, and so no gradient.
+        overlaps = (left * right).sum(axis=1) * values[over] / moduli[over]
+        left = left[:, :channels] * (overlaps.conj() / (np.abs(overlaps) ** 2 + 1e-30))[:, None]
+        gradients = (left[:, :, None] * right[:, None, :]).real
         moves = noise @ gradients @ covariance
-        effects = np.tensordot(gradients, moves[:, :, :size], ((1, 2), (1, 2)))
-        fitted -= np.tensordot(np.linalg.lstsq(effects, moduli[over] - _TARGET)[0], moves, 1)
+        effects = gradients.reshape(len(left), -1) @ moves[:, :, :size].reshape(len(left), -1).T
+        amounts = np.linalg.lstsq(effects, moduli[over] - _TARGET)[0]
+        fitted -= (amounts @ moves.reshape(len(left), -1)).reshape(fitted.shape)
 
     radius = spectral_radius(np.ascontiguousarray(fitted[:, :size]), STABILITY_LIMIT)
     if radius > STABILITY_LIMIT:

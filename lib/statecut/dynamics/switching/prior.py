@@ -17,7 +17,8 @@ _RIDGE = 1e-12
 
 def whitening(moments: np.ndarray) -> np.ndarray:
     """The lower L for which rows with these second moments, times L⁻ᵀ, are white."""
-    return np.linalg.cholesky(moments + _RIDGE * np.eye(moments.shape[-1]))
+    ridge = _RIDGE * np.eye(moments.shape[-1])
+    return np.linalg.cholesky(moments + ridge * np.maximum(moments, 1))
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,17 @@ from statecut.kernels.dynamics.rows import layout_of
 from statecut.kernels.dynamics.statistics import RUN, add_moments, mirror
 from statecut.kernels.dynamics.whiteners import LOG_TWO_PI
 from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.simd.lanes import LANES, load, spread_double, store
-from statecut.kernels.simd.linalg import cholesky, eliminate, invert_lower, packed_row
-from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
+from statecut.kernels.simd.lanes import (
+    LANES,
+    load,
+    load_first,
+    repeat,
+    spread_double,
+    store,
+    sum_of,
+)
+from statecut.kernels.simd.linalg import cholesky, eliminate, inverse_root, packed_row
+from statecut.kernels.simd.tiles import TILE_ROWS, aligned_zeros, tile_product, whole_lanes
 
 _PIVOTS_PER_LOG = 8
 _NEGLIGIBLE_POSTERIOR = 1e-4  # a row that it spares may cost an inversion
@@ -109,47 +117,63 @@ def add_gap_terms(
                 densities[t, k] += sign * volume[1, k % LANES]
 
 
+@inlined
+def _room(width: int) -> np.ndarray:
+    """Two matrices over the gaps of a row: their root, and one to work in."""
+    side = whole_lanes(width)
+    return aligned_zeros(2 * side, side).reshape(2, side, side)
+
+
 @kernel
-def _inverse_root(precision: np.ndarray, gaps: np.ndarray, root: np.ndarray) -> None:
-    """Write the lower R for which Rᵀ R is the gaps' covariance, the inverse of their block of Λ."""
-    size = len(gaps)
-    factor = np.empty((size, size))
+def _gap_root(precision: np.ndarray, gaps: np.ndarray, room: np.ndarray) -> None:
+    """Leave in room[0] the lower R for which RᵀR is the gaps' covariance, their Λ's inverse."""
+    size, upper = len(gaps), room[1]
     for i in range(size):
-        for j in range(i + 1):
-            factor[i, j] = precision[gaps[i], gaps[j]]
-    cholesky(factor, size)
-    invert_lower(factor, root, size)
+        store(upper, (i, whole_lanes(size) - LANES), 0.0)
+        for j in range(i - i % LANES, size):
+            upper[i, np.uintp(j)] = precision[np.uintp(gaps[i]), np.uintp(gaps[j])]
+    cholesky(upper, size)
+    inverse_root(upper, room[0], size)
 
 
 @kernel
 def _fill(
-    row: np.ndarray, precision: np.ndarray, gaps: np.ndarray, root: np.ndarray, work: np.ndarray
+    row: np.ndarray, precision: np.ndarray, gaps: np.ndarray, room: np.ndarray, noise: np.ndarray
 ) -> None:
-    """From zeros to u = Rᵀ (noise - R Λ_gaps row). `work` holds the noise, and as much room."""
-    size = len(gaps)
+    """From zeros to u = Rᵀ (noise - R Λ_gaps row). `noise` is spoilt."""
+    size, root, pulls = len(gaps), room[0], room[1, 0]
     for i in range(size):
-        pull, own = 0.0, precision[gaps[i]]
-        for j in range(len(row)):
-            pull += own[j] * row[j]
-        work[size + i] = pull
+        pull = spread_double(0.0)
+        for j in range(0, len(row), LANES):
+            own = load_first(precision, (gaps[i], j), len(row) - j, 0.0)
+            pull += own * load_first(row, j, len(row) - j, 0.0)
+        pulls[i] = sum_of(pull)
     for i in range(size):
-        for j in range(i + 1):
-            work[i] -= root[i, j] * work[size + j]
-    for j in range(size):
-        value = 0.0
+        pull = spread_double(0.0)
+        for j in range(0, i + 1, LANES):
+            pull += load(root, (i, j)) * load_first(pulls, j, size - j, 0.0)
+        noise[i] -= sum_of(pull)
+    for j in range(0, size, LANES):
+        values = spread_double(0.0)
         for i in range(j, size):
-            value += root[i, j] * work[i]
-        row[gaps[j]] = value
+            values += load(root, (i, j)) * repeat(noise, i)
+        store(pulls, j, values)
+    for i in range(size):
+        row[gaps[i]] = pulls[i]
 
 
 @inlined
-def _add_covariance(root: np.ndarray, gaps: np.ndarray, share: float, total: np.ndarray) -> None:
-    for i in range(len(gaps)):
+def _add_covariance(room: np.ndarray, gaps: np.ndarray, share: float, total: np.ndarray) -> None:
+    size, covariance = len(gaps), room[1]
+    for i in range(0, size, TILE_ROWS):
+        below = room[0, i:]  # the rows above are zero in these columns
+        for j in range(0, i + TILE_ROWS, LANES):
+            tile = tile_product(below.T, below, i, j, size - i)
+            for n in range(TILE_ROWS):
+                store(covariance, (i + n, j), share * tile[n])
+    for i in range(size):
         for j in range(i + 1):
-            value = 0.0
-            for n in range(i, len(gaps)):
-                value += root[n, i] * root[n, j]
-            total[gaps[i], gaps[j]] += share * value
+            total[np.uintp(gaps[i]), np.uintp(gaps[j])] += covariance[i, j]
 
 
 @kernel
@@ -168,7 +192,7 @@ def add_gap_statistics(
     """
     frames, ages, _, floors = recording
     width = precisions.shape[1]
-    row, work, root = np.empty(width), np.empty(2 * width), np.empty((width, width))
+    row, work, room = np.empty(width), np.empty(width), _room(width)
     run, missing = aligned_zeros(RUN, whole_lanes(width)), np.empty(width + 1, np.int64)
     for k in range(len(precisions)):
         precision, total, filled, missing[0] = precisions[k], statistics[k], 0, -1
@@ -178,12 +202,12 @@ def add_gap_statistics(
             if posteriors[t, k] < _NEGLIGIBLE_POSTERIOR or emissions[t, k] <= weight * floors[t]:
                 continue
             if partial_row(frames, t, ages[t], row, missing):
-                _add_covariance(root, gaps, shares, total)
+                _add_covariance(room, gaps, shares, total)
                 gaps, shares = missing[: _count_below(missing, width)].copy(), 0.0
-                _inverse_root(precision, gaps, root)
+                _gap_root(precision, gaps, room)
             for i in range(len(gaps)):
                 work[i] = 0.0
-            _fill(row, precision, gaps, root, work)
+            _fill(row, precision, gaps, room, work)
             shares += share
             for j in range(width):
                 run[filled, j] = np.sqrt(share) * row[j]
@@ -191,7 +215,7 @@ def add_gap_statistics(
             if filled == RUN:
                 add_moments(run, filled, total)
                 filled = 0
-        _add_covariance(root, gaps, shares, total)
+        _add_covariance(room, gaps, shares, total)
         add_moments(run, filled, total)
     mirror(statistics)
 
@@ -206,7 +230,7 @@ def draw_gaps(
     twin is `conditional` in tests/reference/switching.py.
     """
     width = rows.shape[1]
-    work, root, missing = np.empty(2 * width), np.empty((width, width)), np.zeros(width, np.int64)
+    work, room, missing = np.empty(width), _room(width), np.zeros(width, np.int64)
     drawn, last_size = 0, 0
     for t in range(len(rows)):
         size, changed = 0, labels[t] != labels[t - 1]
@@ -216,8 +240,8 @@ def draw_gaps(
                 rows[t, j], missing[size], work[size] = 0.0, j, noise[drawn + size]
                 size += 1
         if changed or size != last_size:
-            _inverse_root(precisions[labels[t]], missing[:size], root)
-        _fill(rows[t], precisions[labels[t]], missing[:size], root, work)
+            _gap_root(precisions[labels[t]], missing[:size], room)
+        _fill(rows[t], precisions[labels[t]], missing[:size], room, work)
         drawn, last_size = drawn + size, size
 
 

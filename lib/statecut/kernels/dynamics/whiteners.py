@@ -10,7 +10,8 @@ import numpy as np
 
 from statecut.kernels.dynamics.identification import spectral_radius
 from statecut.kernels.jit import kernel
-from statecut.kernels.simd.linalg import cholesky, invert_lower, solve_lower
+from statecut.kernels.simd.linalg import cholesky, inverse_root, solve_lower
+from statecut.kernels.simd.tiles import aligned_zeros, whole_lanes
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 
@@ -20,11 +21,14 @@ def best_whiteners(statistics: np.ndarray, counts: np.ndarray, channels: int) ->
     """The least-squares system of each S, with Q = residual scatter / count."""
     systems, width = len(statistics), statistics.shape[1]
     whiteners = np.empty((systems, channels, width))
-    inverse = np.empty((width, width))
+    upper = aligned_zeros(width, whole_lanes(width))
+    inverse = aligned_zeros(width, whole_lanes(width))
     for k in range(systems):
-        factor = statistics[k].copy()
-        cholesky(factor, width)
-        invert_lower(factor, inverse, width)
+        for row in range(width):
+            for column in range(width):
+                upper[row, column] = statistics[k, row, column]
+        cholesky(upper, width)
+        inverse_root(upper, inverse, width)
         scale = np.sqrt(counts[k])
         for row in range(channels):
             for column in range(width):
@@ -43,17 +47,19 @@ def log_integrals(
     Plain twin: `reference.switching.sequential_evidence`.
     """
     width = len(prior)
-    regressors, factor = width - channels, np.empty((width, width))
+    regressors, upper = width - channels, aligned_zeros(width, whole_lanes(width))
     integrals = np.empty(len(statistics))
     for k in range(len(statistics)):
         for row in range(width):
-            for column in range(row + 1):
-                factor[row, column] = weight * statistics[k, row, column] + prior[row, column]
+            for column in range(width):
+                upper[row, column] = weight * statistics[k, row, column] + prior[row, column]
         rows = weight * statistics[k, regressors - 1, regressors - 1] + count
-        total = -0.5 * channels * (cholesky(factor, width) + rows * np.log(np.pi))
+        cholesky(upper, width)
+        total = -0.5 * channels * rows * np.log(np.pi)
+        for j in range(width):
+            total -= (channels if j < regressors else rows) * np.log(upper[j, j])
         for c in range(channels):
-            root = factor[regressors + c, regressors + c]
-            total += lgamma((rows - c) / 2) + (channels - rows) * np.log(root)
+            total += lgamma((rows - c) / 2)
         integrals[k] = total
     return integrals
 
@@ -94,12 +100,12 @@ def coefficients(whitener: np.ndarray) -> np.ndarray:
     """[F, g]."""
     channels, width = whitener.shape
     regressors = width - channels
-    inverse_root = np.ascontiguousarray(whitener[:, regressors:])
+    triangle = np.ascontiguousarray(whitener[:, regressors:])
     found, column = np.empty((channels, regressors)), np.empty(channels)
     for j in range(regressors):
         for row in range(channels):
             column[row] = -whitener[row, j]
-        solve_lower(inverse_root, column, channels)
+        solve_lower(triangle, column, channels)
         for row in range(channels):
             found[row, j] = column[row]
     return found

@@ -8,29 +8,48 @@ from typing import Any
 import numpy as np
 
 from statecut.kernels.jit import inlined, kernel
-from statecut.kernels.simd.lanes import load, spread_double, square_root, store
+from statecut.kernels.simd.lanes import (
+    LANES,
+    if_less,
+    lane_numbers,
+    load,
+    repeat,
+    spread_double,
+    square_root,
+    store,
+)
 
 
 @kernel
-def cholesky(matrix: np.ndarray, size: int) -> float:
-    """Overwrite the leading `size` × `size` block with its lower factor; return log |block|.
+def cholesky(upper: np.ndarray, size: int) -> None:
+    """Overwrite the upper triangle of the leading `size` × `size` block with U, where UᵀU is it.
 
-    Reads and writes the lower triangle only. Returns NaN where it is not positive definite.
+    Rows are whole lanes long, and all else in them is spoilt. A block that is not positive
+    definite gives NaN.
     """
-    log_determinant = 0.0
     for i in range(size):
-        for j in range(i + 1):
-            rest = matrix[i, j]
-            for k in range(j):
-                rest -= matrix[i, k] * matrix[j, k]
-            if j < i:
-                matrix[i, j] = rest / matrix[j, j]
-            elif rest > 0.0:
-                matrix[i, i] = np.sqrt(rest)
-                log_determinant += np.log(rest)
-            else:
-                return np.nan
-    return log_determinant
+        scale = 1.0
+        for column in range(i - i % LANES, size, LANES):
+            rest = load(upper, (i, column))
+            for k in range(i):
+                rest = rest - repeat(upper, (k, i)) * load(upper, (k, column))
+            store(upper, (i, column), rest)
+            if column <= i:
+                scale = 1.0 / np.sqrt(upper[i, i])
+            store(upper, (i, column), rest * scale)
+
+
+@kernel
+def inverse_root(upper: np.ndarray, root: np.ndarray, size: int) -> None:
+    """From `cholesky`'s U, write the lower R = U⁻ᵀ, so that RᵀR is the block's inverse."""
+    for i in range(size):
+        scale = 1.0 / upper[i, i]
+        for column in range(0, size, LANES):
+            apart = lane_numbers() + (column - i)
+            rest = if_less(apart * apart, 0.5, 1.0, 0.0)
+            for k in range(column, i):
+                rest = rest - repeat(upper, (k, i)) * load(root, (k, column))
+            store(root, (i, column), rest * scale)
 
 
 @kernel
@@ -41,31 +60,6 @@ def solve_lower(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
         for k in range(i):
             rest -= factor[i, k] * vector[k]
         vector[i] = rest / factor[i, i]
-
-
-@kernel
-def solve_upper(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
-    """Overwrite the first `size` entries of `vector` with L⁻ᵀ vector."""
-    for i in range(size - 1, -1, -1):
-        solved = vector[i] / factor[i, i]
-        vector[i] = solved
-        for k in range(i):
-            vector[k] -= factor[i, k] * solved
-
-
-@kernel
-def invert_lower(factor: np.ndarray, inverse: np.ndarray, size: int) -> None:
-    """Write L⁻¹, with zeros above the diagonal, to the leading block of `inverse`."""
-    for i in range(size):
-        for j in range(size):
-            inverse[i, j] = 0.0
-        inverse[i, i] = 1.0
-        for k in range(i):
-            entry = factor[i, k]
-            for j in range(k + 1):
-                inverse[i, j] -= entry * inverse[k, j]
-        for j in range(i + 1):
-            inverse[i, j] /= factor[i, i]
 
 
 @inlined
