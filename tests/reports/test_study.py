@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from statecut import BehaviourModel, HybridSystem, RecordingSegmenter, read_sequence
+from statecut import BehaviourModel, HybridSystem, RecordingSegmenter, limit_threads, read_sequence
 from statecut.datasets.simulated_animals import simulated_animals, write_study
 from statecut.reports import study as study_module
 from statecut.reports.study import Study
@@ -29,6 +29,21 @@ def test_a_small_study_is_sampled_whole_and_read_once(files, monkeypatch):
     assert lengths(study.sample()) == [600] * 6 and study.sample_is_whole
     monkeypatch.delattr(study_module, "read_labelled")
     assert list(study.map(lambda name, recording: name)) == list(study.paths)
+
+
+@pytest.mark.parametrize(("room", "reads"), [(3e8, 6), (200_000, 6 + 4 + 1), (0, 6 + 6 + 1)])
+def test_files_are_read_again_only_if_there_was_no_room_for_them(files, monkeypatch, room, reads):
+    read, paths = study_module.read_labelled, []
+    monkeypatch.setattr(study_module, "_BYTES_KEPT", room)
+    monkeypatch.setattr(
+        study_module, "read_labelled", lambda *own, **more: paths.append(own) or read(*own, **more)
+    )
+    study = Study(files)
+    with limit_threads(1):
+        study.sample(600)
+        assert list(study.map(lambda name, recording: len(recording.signal))) == [600] * 6
+    assert len(study.read(list(study.paths)[-1]).signal) == 600
+    assert len(paths) == reads
 
 
 def test_a_large_study_gives_stretches_from_all_through_it(files, monkeypatch):

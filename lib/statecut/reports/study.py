@@ -28,6 +28,7 @@ SAMPLE_FRAMES = 200_000
 _SAMPLED_FILES, _SAMPLED_BYTES = 24, 2e8  # more files are sampled only while they are this small
 _BLOCK_FRAMES = 1000
 _BYTES_IN_WORK = 2e8  # of files, at once on one machine; each takes about ten times its size
+_BYTES_KEPT = 3e8  # of recordings that were read here, so that they need not be read again
 
 
 class Study:
@@ -91,6 +92,7 @@ class Study:
         self.scheduler, self.sample_is_whole = scheduler, False
         self._options = options | {"frame_rate": frame_rate}
         self._kept: dict[str, Recording] = {}
+        self._bytes_kept = 0
 
     def sample(self, most_frames: int = SAMPLE_FRAMES) -> dict[str, Recording]:
         """Recordings to fit a model to, with at most `most_frames` frames together.
@@ -122,13 +124,12 @@ class Study:
         }
         n_frames = sum(len(one.signal) for one in sample.values())
         self.sample_is_whole = len(names) == len(self.paths) and n_frames == sum(lengths)
-        self._kept = dict(sample) if self.sample_is_whole else {}
         return sample
 
     def read(self, name: str) -> Recording:
         """One whole recording, with the study's channels."""
         channels = self._channels()
-        return self._kept.get(name) or self._reader(name, channels)()
+        return with_channels(self._read_here(name), channels, name)
 
     def map(
         self, function: Callable[[str, Recording], Result], description: str = "recordings"
@@ -140,10 +141,10 @@ class Study:
         """
         return self._run(dict.fromkeys(self.paths, function), self._channels(), description)
 
-    def _channels(self) -> list[str] | None:
+    def _channels(self) -> list[str]:
         if self.channels is None:
             self.sample()
-        return self.channels
+        return self.channels or []
 
     def _sampled_names(self) -> list[str]:
         size = sum(path.stat().st_size for path in self.paths.values()) / len(self.paths)
@@ -152,9 +153,19 @@ class Study:
         chosen = _spread(list(self.label_files), count)
         return chosen + _spread(others, count - len(chosen))
 
-    def _reader(self, name: str, channels: list[str] | None) -> Callable[[], Recording]:
+    def _reader(self, name: str) -> Callable[[], Recording]:
         files = self.paths[name], self.label_files.get(name)
-        return partial(_read, name, *files, channels, self._insisted, self._options)
+        return partial(_read, *files, self._insisted, self._options)
+
+    def _read_here(self, name: str) -> Recording:
+        if name in self._kept:
+            return self._kept[name]
+        recording = self._reader(name)()
+        size = recording.signal.memory_usage().sum()
+        if self._bytes_kept + size <= _BYTES_KEPT:
+            self._bytes_kept += size
+            self._kept[name] = recording
+        return recording
 
     def _run(
         self, jobs: Mapping[str, Callable[..., Result]], channels: list[str] | None, doing: str
@@ -168,9 +179,10 @@ class Study:
                 bearable = max(2, int(_BYTES_IN_WORK / (largest + 1)))
                 workers = min(thread_count(), len(jobs), bearable) if is_local else -1
                 parallel = Parallel(workers, prefer="threads", batch_size=1, return_as="generator")
-            kept, threads = (self._kept, thread_count() // workers) if is_local else ({}, 1)
+            threads = thread_count() // workers if is_local else 1
+            reader = (lambda name: partial(self._read_here, name)) if is_local else self._reader
             calls = (
-                delayed(_job)(job, name, kept.get(name) or self._reader(name, channels), threads)
+                delayed(_job)(job, name, reader(name), channels, threads)
                 for name, job in jobs.items()
             )
             yield from progress(parallel(calls), doing, len(jobs))
@@ -187,26 +199,25 @@ def _on_cluster(address: str, stack: ExitStack) -> parallel_config:
 
 
 def _job(
-    function: Callable[[str, Recording], Result], name: str, source: Any, threads: int
+    function: Callable[[str, Recording], Result],
+    name: str,
+    read: Callable[[], Recording],
+    channels: list[str] | None,
+    threads: int,
 ) -> Result:
     with serial_blas, limit_threads(threads):
-        return function(name, source if isinstance(source, Recording) else source())
+        return function(name, read() if channels is None else with_channels(read(), channels, name))
 
 
 def _read(
-    name: str,
-    path: Path,
-    labels: Path | None,
-    channels: list[str] | None,
-    insisted: list[str],
-    options: dict[str, Any],
+    path: Path, labels: Path | None, insisted: list[str], options: dict[str, Any]
 ) -> Recording:
     recording = read_labelled(path, labels, **options)
     # A model's channel is signal, even in a file where it looks like a counter or a label.
     if any(recording.left_out.get(channel, "empty") != "empty" for channel in insisted):
         options = options | {"columns": insisted}
         recording = read_labelled(path, labels, **options)
-    return recording if channels is None else with_channels(recording, channels, name)
+    return recording
 
 
 def _first_stretch(
