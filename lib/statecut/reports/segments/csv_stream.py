@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 import pandas as pd
@@ -26,20 +25,21 @@ def csv_stream(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
 
     def add(table: pd.DataFrame) -> None:
         nonlocal is_ascii
-        columns[:] = columns or table.columns
+        if not columns:
+            columns.extend(table.columns)
+            file.write(f"{','.join(columns)}\r\n".encode())
         table = table.reindex(columns=columns)
         for first in range(0, len(table), _ROWS_AT_ONCE):
             for text in _lines(table[first : first + _ROWS_AT_ONCE]):
                 is_ascii &= text.isascii()
-                rows.write(text)
+                file.write(text)
 
-    with TemporaryFile(dir=path.parent) as rows:
+    with replacing(path) as file:
         yield add
-        rows.seek(0)
-        with replacing(path) as file:
-            # Excel reads accents wrongly unless the file starts with a byte-order mark.
-            file.write(codecs.BOM_UTF8 * (not is_ascii) + f"{','.join(columns)}\r\n".encode())
-            shutil.copyfileobj(rows, file)
+    if not is_ascii:  # Excel reads accents wrongly unless the file starts with a byte-order mark
+        with replacing(path) as marked, open(path, "rb") as unmarked:
+            marked.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(unmarked, marked)
 
 
 def _lines(table: pd.DataFrame) -> Iterator[bytes]:
