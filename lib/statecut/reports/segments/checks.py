@@ -1,7 +1,9 @@
 """How far a fit can be trusted, measured on frames that the model did not learn from."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,8 +14,10 @@ from sklearn.base import clone
 
 from statecut.core.breaks import part_starts
 from statecut.core.progress import progress
+from statecut.core.threads import thread_count
 from statecut.datasets.sequence_files.recording import Recording
 from statecut.dynamics.behaviours.model import BehaviourModel
+from statecut.dynamics.reproducibility import reproducibility
 from statecut.dynamics.scoring import confusion, label_scores
 from statecut.dynamics.segmenter import RecordingSegmenter
 from statecut.dynamics.summaries.bouts import bout_table
@@ -23,6 +27,28 @@ _STRETCHES = 16
 _FEWEST_FRAMES, _MOST_FRAMES = 160, 100_000
 _FOLDS = 3
 _TEACHING_FRAMES, _STRETCH = 150_000, 1000
+
+
+def check_by_refits(
+    segmenter: RecordingSegmenter, signals: Sequence[pd.DataFrame], n_refits: int
+) -> tuple[pd.Series, float | None]:
+    """Each behaviour's `reproducibility`, and the `held_out_score`."""
+    steadiness, score = _refit_side_by_side(
+        partial(reproducibility, segmenter, signals, n_refits),
+        partial(held_out_score, segmenter, signals),
+    )
+    return steadiness, score
+
+
+def _refit_side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """Much of a fit runs on one core. Unlike `map_threads`, this lets the rest use them all."""
+    pool = ThreadPoolExecutor(min(len(jobs), thread_count()))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they would be of a part of the data
+            futures = [pool.submit(copy_context().run, job) for job in jobs]
+            return [future.result() for future in futures]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C returns at once
 
 
 def held_out_score(segmenter: RecordingSegmenter, signals: Sequence[pd.DataFrame]) -> float | None:
@@ -60,9 +86,11 @@ def held_out_score(segmenter: RecordingSegmenter, signals: Sequence[pd.DataFrame
         before += len(signal)
     if not all(halves.values()):
         return None
-    with warnings.catch_warnings(action="ignore"):  # they would be of half the data
-        refits = [clone(segmenter).fit(half) for half in progress(halves.values(), "held-out fits")]
-        one, other = (pd.concat(map(refit.label, signals)) for refit in refits)
+
+    def labelled_by(half: list[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(map(clone(segmenter).fit(half).label, signals))
+
+    one, other = _refit_side_by_side(*(partial(labelled_by, half) for half in halves.values()))
     levels = one.columns.intersection(["label", "system"])
     return sum(_bits_shared(confusion(one[level], other[level]).to_numpy()) for level in levels)
 
