@@ -69,6 +69,14 @@ def test_awkward_names_stay_text_and_other_data_gets_another_report(make_noteboo
         assert "<b>" not in page.read_text()
 
 
+def test_a_notebook_with_an_edited_setting_keeps_its_earlier_report(make_notebook):
+    Path("a.csv").touch()
+    for size in (1, 2):
+        make_notebook(f'data = "a.csv"\nsize = {size}')
+        assert main(["run", "tool.ipynb"]) == 0
+    assert len(list(Path("reports").glob("tool-*.html"))) == 2
+
+
 def test_a_failed_run_tells_its_cause_and_leaves_the_earlier_report(make_notebook, capfd):
     make_notebook("", f"{IMPORTS}\n(output_folder() / 'a.txt').write_text('good')")
     main(["run", "tool.ipynb"])

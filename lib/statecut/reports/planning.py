@@ -128,11 +128,13 @@ def _run_name(notebook: Notebook, overrides: dict[str, Any], stamps: list[_Stamp
     if not overrides and not stamps:
         return notebook.name
     hints = (
-        Path(value).stem if isinstance(value, str) and os.path.exists(value) else f"{name}-{value}"
+        Path(os.path.abspath(value)).stem
+        if isinstance(value, str) and os.path.exists(value)
+        else f"{name}-{value}"
         for name, value in sorted(overrides.items())
     )
     hint = re.sub(r"[^\w.]+", "-", "-".join(hints))[:40].strip("-.")
-    digest = short_digest((sorted(overrides.items()), stamps))
+    digest = short_digest((sorted(_with_defaults(notebook, overrides).items()), stamps))
     return "-".join(filter(None, (notebook.name, hint, digest)))
 
 
