@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 
 from statecut import LatticeHMM
 from statecut.plots import lattices as plots
+from statecut.plots.warps import plot_warp
 
 MEANS = np.array([[0.0, 4, 8], [6, 1, 5]])
 MODEL = LatticeHMM.from_parameters((2, 3), MEANS, 0.1)
@@ -53,3 +54,10 @@ def test_bounds_mark_each_fall_in_temperature(ax):
     curve, marks, _ = plots.plot_bounds({"DAEM": model}, ax).lines
     np.testing.assert_allclose(curve.get_ydata() * 1000, model.history_.bound)
     assert len(marks.get_xdata()) == len(set(model.history_.beta)) - 1 > 0
+
+
+def test_a_warp_that_moves_nothing_runs_through_the_centres_of_the_cells():
+    ax = plot_warp(np.zeros((8, 12)), np.zeros((2, 4, 4)))
+    points = np.concatenate(ax.collections[0].get_segments())
+    left, right, bottom, top = ax.images[0].get_extent()
+    assert points.mean(axis=0).tolist() == [(left + right) / 2, (bottom + top) / 2]

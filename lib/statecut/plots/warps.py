@@ -28,9 +28,8 @@ def plot_warp(
         raise ValueError(f"A field must have the shape (2, rows, columns), not {field.shape}.")
     ax = plot_image(image, ax, title)
     cells = field.shape[1:]
-    places = (np.indices(cells) + field + 0.5).transpose(1, 2, 0) * np.shape(image)[
-        :2
-    ] / cells - 0.5
+    cell_size = np.divide(np.shape(image)[:2], cells)
+    places = (np.indices(cells) + field + 0.5).transpose(1, 2, 0) * cell_size
     step = max(1, max(cells) // _LINES)
     lines = [*places[step // 2 :: step], *places.swapaxes(0, 1)[step // 2 :: step]]
     mesh = LineCollection([line[:, ::-1] for line in lines], colors=ACCENT, linewidths=0.9)
