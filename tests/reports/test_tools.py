@@ -142,6 +142,8 @@ def test_photographs_are_named_and_the_saved_model_repeats_the_names():
 def test_plain_papermill_shows_each_tool_on_built_in_data(name, parameters, plain_papermill):
     plain_papermill(shipped_notebooks()[name], None, parameters)
     assert load(f"{name}/model.statecut")._summary()
+    if name == "segment_recording":  # the page says that the treated mice groom more
+        assert pd.read_csv(f"{name}/group_tests.csv").p_adjusted.min() <= 0.05
 
 
 def test_a_damaged_file_fails_the_run_with_its_line():
