@@ -4,10 +4,16 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 	$$name -c $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: reports lab test test-browser lint wheel-check bench
+.PHONY: reports reports-to-commit lab test test-browser lint wheel-check bench
 
 reports: .venv/.installed
 	$(BIN)/statecut run --out reports
+
+# index.html also lists the findings of one's own runs, so it is not committed, nor linked to.
+reports-to-commit: reports
+	for page in $$(git ls-files 'reports/*.html'); do \
+		sed -E 's#<a href="index.html">[^<]*</a>( · )?##' $$page > $$page.draft && mv $$page.draft $$page; \
+	done
 
 lab: .venv/.installed-lab
 	$(BIN)/jupyter lab notebooks/start.ipynb
