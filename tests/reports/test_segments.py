@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 
-from statecut import BehaviourModel, HybridSystem, RecordingSegmenter
+from statecut import BehaviourModel, HybridSystem, RecordingSegmenter, limit_threads
 from statecut.datasets.simulated_motion import switching_rotations
+from statecut.dynamics.reproducibility import reproducibility
 from statecut.dynamics.summaries.bouts import bout_table, transition_counts
 from statecut.reports.csv_files import write_csv
 from statecut.reports.segments import checks
@@ -52,6 +53,13 @@ def test_nothing_is_counted_across_a_break_and_times_are_the_files_own(labelled)
     assert sorted(gather_examples(study, result).excerpts) == [0, 1, 2]
 
 
+def test_the_two_levels_differ_unless_each_behaviour_is_one_system(labelled):
+    result = labelled[1]
+    assert not result.levels_differ
+    for frames in ([[5, 3, 0], [0, 0, 4]], [[5], [3]], [[5, 1], [0, 4]]):
+        assert replace(result, composition=pd.DataFrame(frames)).levels_differ
+
+
 def test_a_late_file_at_another_frame_rate_is_refused_and_leaves_no_half_file(labelled):
     SIGNAL.assign(time=np.arange(2000) / 50).to_csv("3.csv", index=False)
     with pytest.raises(ValueError, match="3.csv has 50"):
@@ -80,6 +88,18 @@ def test_the_held_out_score_prefers_the_true_count_of_either_level():
         assert np.argmax(scores) == 1
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 3)))
     assert checks.held_out_score(RecordingSegmenter(HybridSystem(4)), [noise]) < 0.02
+
+
+def test_refits_side_by_side_give_what_they_give_in_turn_and_no_warning(recwarn):
+    segmenter = RecordingSegmenter(HybridSystem(3)).fit(SIGNAL)
+    steadiness, score = checks.check_by_refits(segmenter, [SIGNAL], 2)
+    with limit_threads(1):
+        assert score == checks.held_out_score(segmenter, [SIGNAL])
+        assert steadiness.equals(reproducibility(segmenter, [SIGNAL], 2))
+    with pytest.warns(UserWarning):
+        segmenter = RecordingSegmenter(HybridSystem(40)).fit(SIGNAL[:200])
+    checks.check_by_refits(segmenter, [SIGNAL[:200]], 1)
+    assert not recwarn
 
 
 class Parrot(BaseEstimator):

@@ -17,7 +17,7 @@ _EXAMPLES = """examples:
   statecut run
   statecut run segment_recording -p data my_tracks.csv
   statecut run recognise_images -p train people/ -p test new/
-  statecut run segment_recording -p data my_tracks.csv --sweep n_systems 3 5 8
+  statecut run segment_recording -p data my_tracks.csv --sweep n_behaviours 4 6 8
   statecut parameters segment_recording
   statecut copy my_notebooks"""
 

@@ -85,7 +85,8 @@ def _progress_bar(name: str) -> dict[str, Any]:
     bar = "{l_bar}{bar:30}| {elapsed}"
     in_log = {"delay": 20, "mininterval": 10, "position": 0, "bar_format": bar + "\n"}
     in_terminal = {"delay": 1, "bar_format": bar}
-    return {"desc": name, "leave": False} | (in_terminal if sys.stderr.isatty() else in_log)
+    is_log = not sys.stderr.isatty()  # where blanking a bar would leave spaces before the next line
+    return {"desc": name, "leave": is_log} | (in_log if is_log else in_terminal)
 
 
 def private_connection(folder: Path) -> dict[str, str]:

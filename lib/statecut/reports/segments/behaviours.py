@@ -147,7 +147,7 @@ def show_timelines(result: Segmentation, examples: Examples) -> None:
     for title, window in windows.items():
         _, ax = plt.subplots(figsize=(9, 1.9 + 0.22 * len(best)), layout="constrained")
         options = {"window": window, "frame_rate": result.frame_rate, "names": result.names}
-        if result.has_behaviours:
+        if result.levels_differ:
             plot_levels(features, codes, found.system.to_numpy(), stacked=True, ax=ax, **options)
         else:
             plot_segmentation(features, codes, stacked=True, ax=ax, **options)
@@ -208,7 +208,9 @@ def show_systems(result: Segmentation) -> None:
         f"{counted(lengths.sum(), 'interval')} of median length "
         f"{result.duration(result.median_interval)}."
     )
-    if result.has_behaviours:
+    if result.has_behaviours and not result.levels_differ:
+        say("Here each behaviour is one system, so the two levels are the same.")
+    elif result.has_behaviours:
         counts = result.composition.loc[result.shares.nlargest(MOST_SHOWN).index.sort_values()]
         counts = counts.set_axis(result.classes[counts.index].rename("behaviour"))
         ax = plot_confusion(counts.rename_axis(columns="system"))

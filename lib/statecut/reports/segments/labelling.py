@@ -49,6 +49,11 @@ class Segmentation:
         return self.hybrid is not self.segmenter.system_
 
     @property
+    def levels_differ(self) -> bool:
+        """Whether the systems cut the frames otherwise than the behaviours do."""
+        return bool(np.count_nonzero(self.composition) > min(self.composition.shape))
+
+    @property
     def noun(self) -> str:
         return "behaviour" if self.has_behaviours else "system"
 

@@ -55,6 +55,9 @@ def show_preparation(result: Segmentation, signal: pd.DataFrame) -> None:
         files = files.loc[result.files.missing.nlargest(_MOST_FILES).index]
     show_table(files)
     show_table(column_uses(result, signal))
+    unused = [name for name, why in result.left_out.items() if why == "label"]
+    if unused and not result.confusions:
+        say(f"To score the {result.noun}s by the column {literal(unused[0])}, give it as `label`.")
     if notes := result.segmenter.notes_:
         say(_as_prose(" ".join(notes)))
     if notes := result.hybrid.notes_:
@@ -72,10 +75,12 @@ def show_fit(result: Segmentation, signals: list[pd.DataFrame], score: float | N
     if learnt < frames.sum():
         say(f"The model learnt from {learnt:,} of the {frames.sum():,} frames, and labelled all.")
     if not result.is_taught:
+        used = len(result.classes)
+        others = ", ".join(str(count) for count in model.candidates_ if count != used)
         say(
-            f"The counts of {result.noun}s worth a look, best first, are "
-            f"{', '.join(map(str, model.candidates_))}. For a finer or a coarser cut, set "
-            f"`n_{result.noun}s` or `timescale`."
+            f"Other counts of {result.noun}s that are worth a look, best first: {others}. "
+            * bool(others)
+            + f"For a finer or a coarser cut than {used}, set `n_{result.noun}s` or `timescale`."
         )
     if score is not None and result.is_taught:
         say(f"The *held-out score* is the mean F1 on unseen bouts, {score:.2f}.")
