@@ -7,7 +7,11 @@ from statecut import DynamicsClustering, HybridSystem, limit_threads
 from statecut.datasets.simulated_motion import switching_rotations
 from statecut.dynamics.linear.generation import frame_ages
 from statecut.dynamics.scoring import matched_accuracy
-from statecut.dynamics.search.filling import draw_jointly
+from statecut.dynamics.search.filling import draw_jointly, filled
+from statecut.dynamics.search.objective import Objective
+from statecut.dynamics.search.sample import Sample
+from statecut.dynamics.switching.prior import whitening
+from statecut.dynamics.switching.recording import Recording
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
@@ -34,7 +38,7 @@ def test_draws_have_the_mean_and_covariance_of_a_dense_regression(seed, channels
 
     units, zero = np.eye(missing.sum()), np.zeros(missing.sum())
     slopes = np.array([residuals(unit) - residuals(zero) for unit in units])
-    covariance = np.linalg.inv(slopes @ slopes.T + 0.01 * units)
+    covariance = np.linalg.inv(slopes @ slopes.T + units)
     np.testing.assert_allclose(draw(zero), -covariance @ slopes @ residuals(zero), atol=1e-6)
     spreads = np.array([draw(unit) - draw(zero) for unit in units])
     np.testing.assert_allclose(spreads.T @ spreads, covariance, atol=1e-6)
@@ -64,3 +68,22 @@ def test_the_clustering_alone_is_right_and_the_same_on_one_thread():
     np.testing.assert_array_equal(made.sequence, before)
     assert matched_accuracy(made.labels, clustering.labels_at(5)) > 0.97
     assert np.isfinite(list(clustering.errors_.values())).all()
+
+
+def test_a_jump_is_not_explained_by_wild_values_in_a_gap():
+    rng = np.random.default_rng(0)
+    steps = 0.01 * rng.normal(size=(400, 2))
+    frames = np.c_[steps[:, 0].cumsum(), np.sin(np.arange(400) / 20) + steps[:, 1]]
+    frames[1:, 0] += 0.05 * frames[:-1, 1].cumsum()
+    frames[200:, 0] += 40
+    frames[195:205, 1] = np.nan
+    recording = Recording(frames, np.array([400]))
+    sample = Sample(recording, np.zeros(1, int), np.full(2, 1e-10), np.arange(400))
+    objective = Objective(sample, 1, 20)
+    drawn = filled(objective, objective.refined(objective.start, 4)).recording.frames
+    assert np.abs(drawn[195:205, 1]).max() <= np.nanmax(np.abs(frames[:, 1]))
+
+
+def test_dependent_channels_with_large_values_can_be_whitened():
+    rows = 1000 * np.random.default_rng(0).normal(size=(5, 40))
+    assert np.isfinite(whitening(rows.T @ rows / 5)).all()

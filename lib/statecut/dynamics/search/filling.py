@@ -15,7 +15,6 @@ from statecut.dynamics.switching.systems import lag_count, precisions
 from statecut.kernels.dynamics.gaps import gap_equations
 
 _LONGEST_GAP = 100  # frames; a longer filling would only repeat the first guess
-_VAGUE_PRECISION = 1e-2  # for a value that is in no row
 
 
 def fillable(frames: np.ndarray) -> np.ndarray:
@@ -35,6 +34,9 @@ def filled(objective: Objective, level: Level) -> Sample:
     missing, left = np.isnan(frames), np.isnan(frames) & ~fillable(frames)
     noise = np.random.default_rng(0).standard_normal(np.count_nonzero(missing))
     frames[missing] = draw_jointly(frames, ages, level.labels, whiteners, noise)
+    # A tracker's jump would be explained by a wild value in some channel that is missing.
+    seen = sample.recording.frames
+    frames.clip(np.fmin.reduce(seen, initial=0), np.fmax.reduce(seen, initial=0), out=frames)
     frames[left] = np.nan
     return sample.with_frames(frames, sample.rounding)
 
@@ -49,6 +51,6 @@ def draw_jointly(
     """The missing values given the rest: their mean for no noise, and a draw for standard noise."""
     lacking = np.convolve(np.isnan(frames).sum(axis=1), np.ones(lag_count(whiteners) + 1, int))
     band, pulls = gap_equations(frames, ages, precisions(whiteners), labels, lacking.max())
-    band[0] += _VAGUE_PRECISION + 1e-12 * band[0]
+    band[0] += 1 + 1e-12 * band[0]  # each value is standard normal beforehand
     root = cholesky_banded(band, lower=True)
     return dtbtrs(root, dtbtrs(root, pulls, "L")[0] + noise, "L", "T")[0]
