@@ -17,7 +17,6 @@ from statecut.dynamics.search.splitting import by_position, split
 from statecut.dynamics.switching.prior import Prior
 from statecut.dynamics.switching.recording import Recording
 from statecut.kernels.dynamics.gradients import gradient_variances
-from statecut.kernels.dynamics.observed_frames import prune
 from statecut.kernels.dynamics.statistics import labelled_statistics, lagged_rows
 
 
@@ -68,12 +67,3 @@ def test_gradient_variances_equal_the_plain_sum(rows, channels, span):
     white = np.random.default_rng(rows).normal(size=(rows, 2 * channels + 1))
     wanted = gradients.gradient_variances(white, channels, span)
     np.testing.assert_allclose(gradient_variances(white, channels, span), wanted, atol=1e-9)
-
-
-@settings(derandomize=True, deadline=None, max_examples=20)
-@given(st.integers(0, 9999), st.integers(1, 12))
-def test_pruning_keeps_the_large_posteriors_and_names_the_largest(seed, count):
-    posteriors = np.random.default_rng(seed).dirichlet(np.full(count, 0.3), 20)
-    pruned = posteriors.copy()
-    np.testing.assert_array_equal(prune(pruned, 0.01), posteriors.argmax(axis=1))
-    np.testing.assert_array_equal(pruned, np.where(posteriors > 0.01, posteriors, 0))

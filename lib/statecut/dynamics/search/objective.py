@@ -12,14 +12,13 @@ from scipy.special import logsumexp
 
 from statecut.dynamics.search.sample import Sample
 from statecut.dynamics.switching import systems
-from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.automaton import sticky_posteriors
 from statecut.dynamics.switching.observed import (
     ObservedEmissions,
     ObservedSystems,
     past_precisions,
     statistics_by_label,
 )
-from statecut.kernels.dynamics.observed_frames import prune
 from statecut.kernels.dynamics.rows import row_layout
 from statecut.kernels.dynamics.whiteners import best_whiteners
 
@@ -103,9 +102,9 @@ class Objective:
         """How much likelier the frames are if each draws its system afresh, from a mixture."""
         self._emissions.family, self._emissions.weight = self.family(level.statistics), self.weight
         densities, sizes = self._emissions.log_densities()[0], self.sizes(level.statistics)
-        chain = Automaton.uniform(level.count, level.switches / len(level.labels))
+        chain = self.sample.recording.bounds, level.switches / len(level.labels)
         mixture = logsumexp(densities, axis=1, b=sizes / sizes.sum()).sum()
-        return float(mixture - chain.infer(densities, self.sample.recording.bounds)[0])
+        return float(mixture - sticky_posteriors(densities, *chain)[0])
 
     def log_likelihood(self, level: Level) -> float:
         """Of the level's statistics, tempered, under its most probable systems."""
@@ -150,17 +149,16 @@ class Objective:
     def _iterate(self, level: Level) -> Level:
         emissions = self._emissions
         emissions.family, emissions.weight = self.family(level.statistics), self.weight
-        total, posteriors, events = Automaton.uniform(level.count, self.hazard(level)).infer(
-            emissions.log_densities()[0], self.sample.recording.bounds
+        chain = self.sample.recording.bounds, self.hazard(level), _LEAST_POSTERIOR
+        total, switches, posteriors, labels = sticky_posteriors(
+            emissions.log_densities()[0], *chain
         )
-        labels = prune(posteriors, _LEAST_POSTERIOR)
         statistics = ridged(emissions.statistics(posteriors) / self.weight, self.channels)
         alive = (np.bincount(labels, minlength=level.count) > 0) & (self.sizes(statistics) > 0)
         if not alive.any():  # every frame is an outlier
             return replace(self.start, remainder=total - self.log_likelihood(self.start))
         if not alive.all():
             return self._iterate(replace(level, statistics=statistics[alive]))
-        switches = float(events[-1].sum())
         remainder = total - self._fit(emissions.family.whiteners, statistics)
         # The last term integrates the switching rate out, by Laplace's method.
         remainder -= np.log1p(switches) / 2

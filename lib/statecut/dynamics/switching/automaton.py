@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from statecut.core.record import Record
 from statecut.core.threads import interruptibly, map_threads
-from statecut.kernels.chains import dense_chain, semi_markov
+from statecut.kernels.chains import dense_chain, semi_markov, sticky_chain
 from statecut.kernels.chains.automaton import best_automaton, infer_geometric, log_prior
+from statecut.kernels.simd.lanes import LANES
 
 _AGES_PER_DURATION = 3
 _MOST_AGES = 1000
@@ -55,13 +56,6 @@ class Automaton:
         switches = np.divide(switches, hazards, out=anywhere, where=hazards > 0)
         usual = max(2.0, 1 / max(float(hazards.mean()), 1 / _MOST_AGES))
         return cls(_distributions("initial", first, (count,)), switches, hazards.clip(0, 1), usual)
-
-    @classmethod
-    def uniform(cls, count: int, hazard: float) -> Self:
-        """With one switching rate, and no system preferred to another."""
-        switches = (1 - np.eye(count)) / max(count - 1, 1)
-        hazards = np.full((count, 1), hazard * (count > 1))
-        return cls(np.full(count, 1 / count), switches, hazards, 1 / hazard)
 
     def state(self) -> dict[str, Any]:
         names = ("initial", "switches", "hazards", "usual_duration")
@@ -186,6 +180,22 @@ class Automaton:
         if emissions.size * sum(self.hazards.shape) > _LONG_WORK:
             return interruptibly(lambda: kernel(*chain, emissions, *rest))
         return kernel(*chain, emissions, *rest)
+
+
+def sticky_posteriors(
+    emissions: np.ndarray, bounds: np.ndarray, hazard: float, least: float = 0.0
+) -> tuple[float, float, np.ndarray, np.ndarray]:
+    """Under one switching rate, with no system preferred to another.
+
+    Returns log Z, the expected switches, the posteriors over `least`, and the likeliest systems.
+    """
+    found = np.empty_like(emissions), np.empty(len(emissions), np.int64)
+    each = map_threads(
+        lambda some: sticky_chain.forward_backward(emissions, some, hazard, least, *found),
+        _sequence_groups(bounds, max(emissions.shape[1], LANES)),
+    )
+    total, switches = map(sum, zip(*each, strict=True))
+    return total, switches, *found
 
 
 def _distributions(name: str, value: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

@@ -9,10 +9,11 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from statecut.core.record import Record
 from statecut.dynamics.switching import systems
-from statecut.dynamics.switching.automaton import Automaton
+from statecut.dynamics.switching.automaton import sticky_posteriors
 from statecut.dynamics.switching.channels import Channels
 from statecut.dynamics.switching.observed import ObservedEmissions, ObservedSystems
 from statecut.dynamics.switching.recording import Recording, interpolated
@@ -75,12 +76,12 @@ class Offsets:
         self, frames: np.ndarray, rows: np.ndarray, offset: np.ndarray
     ) -> tuple[float, np.ndarray]:
         whiteners, size = self.family.whiteners, frames.shape[1]
-        automaton, moves = Automaton.uniform(len(whiteners), _HAZARD), _moves(whiteners)
-        seen = ~np.isnan(frames).all(axis=1)
+        moves, seen = _moves(whiteners), ~np.isnan(frames).all(axis=1)
         for _ in range(_RELABELLINGS):
             shifted = Recording(frames - offset, np.array([len(frames)]))
             emissions = ObservedEmissions(self.family, shifted, self.weight, np.zeros(size))
-            total, posteriors, _ = automaton.infer(emissions.log_densities()[0], shifted.bounds)
+            densities = emissions.log_densities()[0]
+            total, _, posteriors, _ = sticky_posteriors(densities, shifted.bounds, _HAZARD)
             total -= offset @ offset / self.variance / 2
             shares = self.weight * posteriors[1:] * (seen[1:] & seen[:-1])[:, None]
             pull = np.einsum(
@@ -105,8 +106,9 @@ def offsets_by_label(
     used = np.flatnonzero((labels >= 0) & (recording.ages > 0) & seen & np.roll(seen, 1))
     rows, labels = lagged_rows(interpolated(recording.frames), 1)[used - 1], labels[used]
     present, members = np.unique(sequences[used], return_inverse=True)
-    sums = np.zeros((len(present), count, rows.shape[1]))
-    np.add.at(sums, (members, labels), rows)
+    cells = members * count + labels, np.arange(len(rows))
+    sums = coo_array((np.ones(len(rows)), cells), (len(present) * count, len(rows))) @ rows
+    sums = sums.reshape(len(present), count, -1)
     sizes = sums[:, :, size]
 
     # F and Q come from within each sequence, which no offset can bias; g is solved for below.

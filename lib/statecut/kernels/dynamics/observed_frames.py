@@ -145,20 +145,6 @@ def finish_partial(
 
 
 @kernel
-def prune(posteriors: np.ndarray, least: float) -> np.ndarray:
-    """Set the posteriors up to `least` to zero, and return each frame's likeliest system."""
-    labels = np.empty(len(posteriors), np.int64)
-    for t in range(len(posteriors)):
-        label, most = 0, 0.0
-        for k in range(posteriors.shape[1]):
-            own = posteriors[t, k]
-            label, most = k if own > most else label, max(own, most)
-            posteriors[t, k] = own if own > least else 0.0
-        labels[t] = label
-    return labels
-
-
-@kernel
 def add_rounding(statistics: np.ndarray, rounding: np.ndarray) -> None:
     """Give each S's targets the variance that rounding hides."""
     first = statistics.shape[1] - len(rounding)
