@@ -184,6 +184,12 @@ def test_a_folder_gives_its_recordings_in_natural_order_without_its_notes():
     assert list(read_recordings("*.txt")) == ["day 2_of_details.txt"]
 
 
+def test_an_earlier_runs_results_are_no_group_of_the_study():
+    design = write_study(".", n_each=1, n_frames=200, random_state=0)
+    run("segment_recording", data=".", refits=0)
+    assert list(read_recordings(".")) == list(design.file)
+
+
 def test_a_hybrid_system_from_the_library_serves_as_a_saved_model():
     table = pd.DataFrame(switching_rotations(300, 2, 2, random_state=0).sequence, None, ["a", "b"])
     model = HybridSystem().fit(table)

@@ -192,10 +192,16 @@ def _in_folder(folder: Path, what: str, unwanted: Container[Path], depth: int = 
     own = _visible((file for file in entries if _format_suffix(file) in SUFFIXES), unwanted)
     if depth and all(file.suffix.lower() == ".txt" for file in own):
         folders = (inner for inner in entries if inner.is_dir() and inner.name[0] not in "._")
+        folders = (inner for inner in folders if not _holds_results(inner))
         below = [f for inner in folders for f in _in_folder(inner, what, unwanted, depth - 1)]
         if len(below) > len(own):
             return below
     return _one_of_each(_without_side_files(own)) if what == "recording" else own
+
+
+def _holds_results(folder: Path) -> bool:
+    """A run from inside a study's folder writes its tables beside the groups."""
+    return all((folder / f"{name}.csv").is_file() for name in ("labels", "intervals", "recordings"))
 
 
 def _visible(paths: Iterable[Path], unwanted: Container[Path]) -> list[Path]:
