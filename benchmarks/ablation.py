@@ -56,6 +56,13 @@ def gaits(seed: int) -> Case:
     return frames + 2 * rng.normal(size=(4, 4))[labels] + rng.normal(0, 0.03, frames.shape), labels
 
 
+def steps(seed: int) -> Case:
+    """One channel that steps among three levels, every 6 to 10 frames."""
+    rng = np.random.default_rng(seed)
+    labels = (rng.integers(1, 3, 250).cumsum() % 3).repeat(rng.integers(6, 11, 250))
+    return labels + rng.normal(0, 0.15, len(labels)), labels
+
+
 def only(proposal: Proposal) -> Callable:
     return lambda objective, level, _, most: split(objective, level, [proposal], most)
 
@@ -67,6 +74,7 @@ CASES: dict[str, Callable[[int], Case]] = {
     "100 channels": lambda seed: rotations(seed, 3000, 4, 100, duration=40),
     "noisy sensors": lambda seed: rotations(seed, 2000, 4, 3, spread=0.5, measurement_noise=0.1),
     "gaits": gaits,
+    "brief steps": steps,
     "low-pass": changed(lambda y, _: gaussian_filter1d(y, 2, axis=0), 3000, 4, 3, duration=60),
     "among noise": changed(lambda y, r: np.c_[y, r.normal(size=(800, 12))], 800, 3, 2, spread=0.4),
     "derivatives": changed(
@@ -87,6 +95,10 @@ RULES: dict[str, tuple[str, object]] = {
     "splits by position": ("split_merge.split", only(by_dynamics)),
     "splits by dynamics": ("split_merge.split", only(by_position)),
     "the start from places": ("split_merge.SplitMerge._start_from_places", lambda _: None),
+    "the start from brief intervals": (
+        "split_merge.SplitMerge._in_brief_intervals",
+        lambda *_: None,
+    ),
     "dropping the rarest system": ("split_merge.without_rarest", lambda level: level),
     "mixed noise": ("search._with_mixed_noise", lambda _, scores: scores),
     "more lags": ("search._due_lags", lambda _: 1),

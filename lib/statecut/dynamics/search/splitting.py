@@ -79,10 +79,10 @@ def split(objective: Objective, level: Level, proposals: Sequence[Proposal], mos
     return replace(level, statistics=np.array(parts))
 
 
-def into_places(objective: Objective, level: Level, count: int) -> Level:
+def into_places(objective: Objective, level: Level, count: int, window: int = WINDOW) -> Level:
     """A fresh start, with no regard to dynamics: the widest place is halved, again and again."""
     rows = objective.rows(level)[1]
-    smooth = _smoothed(rows, objective.channels, min(WINDOW, len(rows) // 20) | 1)
+    smooth = _smoothed(rows, objective.channels, min(window, len(rows) // 20) | 1)
     places, spreads = [(np.arange(len(rows)), _centred(smooth))], [np.inf]
     while len(places) < count and max(spreads) > 0:
         widest = spreads.index(max(spreads))
