@@ -12,13 +12,12 @@ from scipy.spatial.distance import pdist, squareform
 
 from statecut.core.record import Record
 from statecut.dynamics.preprocessing.alignment import mean_shape, point_names, saved_points
+from statecut.dynamics.preprocessing.body_size import BodySize
 from statecut.dynamics.preprocessing.keypoints import Points, words_of
 from statecut.dynamics.preprocessing.transformer import blocks_of
 from statecut.kernels.dynamics.tracks import bridge_gaps, median_of_three
 
 _SAMPLE_FRAMES = 1000
-_FULL_SIZE = 0.95  # the quantile that is an animal's size: it curls up far more than it stretches
-_OVERSTRETCHED = 2.0  # times the median size: the frame has a false point
 _STRAY = 2.0  # body radii beyond its place in the template, past which a point is a false one
 _MEMORY_FRAMES = 10  # after so many, a lost point is as much the template's as its own
 _LONGEST_ABSENCE = 30  # frames from the nearest sighting, past which a body is missing
@@ -51,7 +50,7 @@ class Skeleton:
     channels: np.ndarray  # (points, dimensions)
     anchors: np.ndarray  # the numbers of the points that give the centre, heading and size
     template: np.ndarray  # (points, dimensions)
-    size: float  # the training animals' radius, for a recording that does not show its own
+    size: BodySize
 
     @property
     def front(self) -> int:
@@ -77,32 +76,35 @@ class Skeleton:
         shapes = np.concatenate([array[::step][:, channels] for array in arrays])
         template = _mean_shape(shapes)
         size = float(np.sqrt((template**2).sum(axis=1).mean()))
-        if size == 0:  # a lone point has no size, so a share of its range stands in
-            return cls(names, channels, anchors, template, 0.1 * float(np.nanstd(shapes)) or 1.0)
+        usual = size or 0.1 * float(np.nanstd(shapes)) or 1.0  # a lone point has only its range
+        tracks = (array[:: len(array) // _SAMPLE_FRAMES + 1].T[channels] for array in arrays)
+        sizes = BodySize.fit(list(tracks), anchors, usual)
+        if size == 0:
+            return cls(names, channels, anchors, template, sizes)
         axes = np.linalg.eigh(np.cov(template[anchors].T))[1].T[::-1].copy()
         axes[-1] *= np.linalg.det(axes)
-        skeleton = cls(names, channels, anchors, template @ axes.T / size, size)
+        skeleton = cls(names, channels, anchors, template @ axes.T / size, sizes)
         if skeleton._faces_backward(arrays):
             skeleton.template[:, :2] *= -1
         return skeleton
 
     def track(self, frames: np.ndarray, starts: np.ndarray) -> Track:
         points = np.ascontiguousarray(frames.T[self.channels])
-        size = self._size(points)
+        size = self.size.of(points)
         parts = [self._mended(part, size) for part in np.split(points, starts, axis=2)]
         joined = [np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)]
         points, centre, axes, absent = joined if len(parts) > 1 else parts[0]
         return Track(points, centre, axes, size, absent, starts)
 
     def state(self) -> dict[str, Any]:
-        return vars(self) | {"n_anchors": len(self.anchors)}
+        return vars(self) | {"n_anchors": len(self.anchors), "size": self.size.state()}
 
     @classmethod
     def restore(cls, state: Record) -> Self:
         state.sizes["anchors"] = state.count("n_anchors")
         channels, anchors = saved_points(state)
         template = state.array("template", ("points", "dimensions"))
-        size = state.number("size", least=np.finfo(float).tiny)
+        size = BodySize.restored(state.part("size"), len(channels))
         return cls(point_names(state), channels, anchors, template, size)
 
     def _faces_backward(self, arrays: list[np.ndarray]) -> bool:
@@ -114,23 +116,6 @@ class Skeleton:
             self.track(array[: 20 * _SAMPLE_FRAMES], np.zeros(0, int)) for array in arrays[:8]
         )
         return sum((np.diff(one.centre) * one.axes[0, :, 1:]).sum() for one in tracks) < 0
-
-    def _size(self, points: np.ndarray) -> float:
-        """From the spread of the anchors that each frame shows, beside that of the same anchors in
-        the template, so that neither a lost point nor the heading counts."""
-        shapes = points[self.anchors, :, :: points.shape[2] // _SAMPLE_FRAMES + 1]
-        seen = ~np.isnan(shapes).any(axis=1, keepdims=True)
-
-        def spread(values: np.ndarray) -> np.ndarray:
-            centre = np.where(seen, values, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-            return (np.where(seen, values - centre, 0) ** 2).sum(axis=(0, 1))
-
-        own, usual = spread(shapes), spread(self.template[self.anchors, :, None])
-        telling = (usual > 0.25 * usual.max()) & (own > 0)
-        if not telling.any():
-            return self.size
-        sizes = np.sqrt(own[telling] / usual[telling])
-        return float(np.quantile(sizes[sizes < _OVERSTRETCHED * np.median(sizes)], _FULL_SIZE))
 
     def _mended(self, points: np.ndarray, size: float) -> tuple[np.ndarray, ...]:
         """The points, centre, axes and absences of one unbroken part. It overwrites `points`."""
