@@ -10,7 +10,7 @@ from PIL import Image
 
 from statecut.core.model import Model
 from statecut.core.record import Record
-from statecut.core.threads import map_threads
+from statecut.core.threads import map_threads, serial_blas
 from statecut.core.validation import check_count
 from statecut.lattice.canvas import check_photographs
 from statecut.lattice.model.registration import (
@@ -64,7 +64,8 @@ class LatticeTemplate(Model):
         channels = _common_channels(checked)
         chosen = np.linspace(0, len(checked) - 1, min(len(checked), _MOST_LEARNT))
         sample = [checked[round(place)] for place in chosen]
-        registration, fields = Registration.learn(sample, max(size))
+        with serial_blas:
+            registration, fields = Registration.learn(sample, max(size))
 
         total, weight = np.zeros((*size, channels)), np.zeros((*size, 1))
         for image, field in zip(sample, fields[:, None], strict=True):
@@ -101,7 +102,8 @@ class LatticeTemplate(Model):
         source_size, target_size = (
             (self._picture if own is None else own).shape[:2] for own in ends
         )
-        source_field, target_field = self._fields(*ends)
+        with serial_blas:  # whose rounding would otherwise depend on the cores, and move the field
+            source_field, target_field = self._fields(*ends)
         known = ~np.isnan(given).any(axis=-1)
         places = to_template(source_field, (given[known] + 0.5) / source_size)
         carried = np.full(given.shape, np.nan)
