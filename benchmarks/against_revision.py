@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harder_faces import many_subjects
 
 from statecut.datasets.face_protocol import jittered_views
-from statecut.datasets.orl import orl_faces
 from statecut.datasets.simulated_motion import switching_rotations
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -34,10 +34,13 @@ JOBS = {
         "for frame in data['small']: live.update(frame)",
     ),
     "read_sequence, 200,000 × 13": ("from statecut import read_sequence", "read_sequence('a.csv')"),
-    "the classifier's fit, 40 × 7": (
-        "from statecut import LatticeClassifier",
-        "LatticeClassifier().fit(data['faces'], np.arange(280) // 7)",
-    ),
+    **{
+        f"the classifier's fit, {people:,} × 7": (
+            "from statecut import LatticeClassifier",
+            f"LatticeClassifier().fit(data['faces'][:{7 * people}], np.arange({7 * people}) // 7)",
+        )
+        for people in (40, 100, 300, 1000)
+    },
     FIRST_FIT: ("", "HybridSystem().fit_predict(data['small'])"),
 }
 _PROGRAM = """
@@ -56,7 +59,7 @@ def write_data(folder: Path) -> None:
     data = {name: switching_rotations(*shape, random_state=17)[0] for name, shape in shapes.items()}
     data["noisy"] = data["plain"] + rng.normal(0, 0.1, data["plain"].shape)
     data["lost"][(rng.random((300, 9)) < 0.4).repeat(20, 0).repeat(2, 1)] = np.nan
-    views = jittered_views(orl_faces(), 1)[:, :7]
+    views = jittered_views(many_subjects(1000), 1)[:, :7]
     np.savez(folder / "data.npz", **data, faces=views.reshape(-1, *views.shape[2:]))
     table = pd.DataFrame(rng.normal(size=(200_000, 12)).cumsum(axis=0), columns=[*"abcdefghijkl"])
     table.rename_axis("frame").round(4).to_csv(folder / "a.csv")
@@ -64,7 +67,7 @@ def write_data(folder: Path) -> None:
 
 def seconds(job: str, checkout: Path, folder: Path) -> float:
     (setup, work), is_cold = JOBS[job], job == FIRST_FIT
-    program = _PROGRAM.format(setup=setup, work=work, repeats=1 if is_cold else 4)
+    program = _PROGRAM.format(setup=setup, work=work, repeats=1 if is_cold else 5)
     environment = os.environ | {"PYTHONPATH": str(checkout / "lib"), "TQDM_DISABLE": "1"}
     if is_cold:
         environment["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
