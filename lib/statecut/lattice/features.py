@@ -1,6 +1,7 @@
 """Local image features that survive changes of light, as scikit-learn transformers."""
 
 from functools import cache
+from math import prod
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
@@ -9,6 +10,7 @@ from sklearn.utils import Tags, TransformerTags
 
 from statecut.core.model import Model
 from statecut.core.threads import map_threads
+from statecut.kernels.lattice.blur import Band, blur
 from statecut.kernels.lattice.local_features import normalise_groups, pool_responses
 from statecut.lattice.canvas import SIDE, check_photographs, to_canvases
 
@@ -93,8 +95,16 @@ def blur_matrix(steps: int, cells: int, deviation: float) -> np.ndarray:
 
 def blurred(planes: np.ndarray, deviation: float, side: int | None = None) -> np.ndarray:
     """A Gaussian blur of the last two axes, read at `side` places along each if that is given."""
-    down, across = (blur_matrix(steps, side or steps, deviation) for steps in planes.shape[-2:])
-    return down @ planes @ across.T
+    *others, rows, columns = planes.shape
+    bands = (_band(steps, side or steps, deviation) for steps in (rows, columns))
+    out = np.empty((prod(others), side or rows, side or columns), np.float32)
+    blur(np.ascontiguousarray(planes, np.float32).reshape(len(out), rows, columns), *bands, out)
+    return out.reshape(*others, *out.shape[1:])
+
+
+@cache
+def _band(steps: int, cells: int, deviation: float) -> Band:
+    return Band.of(blur_matrix(steps, cells, deviation))
 
 
 class GreyCanvas(Model):

@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from statecut.core.record import Record
 from statecut.core.threads import map_threads
 from statecut.lattice.canvas import to_canvases
-from statecut.lattice.features import N_EDGES, blur_matrix, edges_and_ridges
+from statecut.lattice.features import N_EDGES, blur_matrix, blurred, edges_and_ridges
 from statecut.lattice.model.background import Background
 from statecut.lattice.model.chains import read_chain
 from statecut.lattice.model.warp import LocalWarp, displaced
@@ -148,17 +148,13 @@ def _canvases(image: np.ndarray, finest: int) -> dict[int, np.ndarray]:
     """
     side = max(2 * finest, _CANVAS_SIDES[0])
     compressed = (to_canvases([image], side=side) + np.float32(0.01)) ** np.float32(0.2)
-    coarse = blur_matrix(side, side, _DETAIL * side)
-    detail = compressed - coarse @ compressed @ coarse.T
+    detail = compressed - blurred(compressed, _DETAIL * side)
     detail /= np.abs(detail).mean() + np.float32(1e-4)
     return {own: _shrunk(detail, own) for own in _CANVAS_SIDES if own <= side}
 
 
 def _shrunk(canvas: np.ndarray, side: int) -> np.ndarray:
-    if canvas.shape[-1] == side:
-        return canvas
-    halve = blur_matrix(canvas.shape[-1], side, 1.0)
-    return halve @ canvas @ halve.T
+    return canvas if canvas.shape[-1] == side else blurred(canvas, 1.0, side)
 
 
 def _edges(canvases: dict[int, np.ndarray]) -> np.ndarray:

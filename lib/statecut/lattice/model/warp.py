@@ -12,7 +12,7 @@ import numpy as np
 
 from statecut.kernels.lattice.local_features import resample
 from statecut.kernels.lattice.warp import SLACK, cost_volume, coupled_means, least_costs
-from statecut.lattice.features import blur_matrix
+from statecut.lattice.features import blurred
 
 _STIFFNESSES = (0.02, 0.05, 0.1, 0.2, 0.4)  # nats for a squared cell, in turn
 _TEMPERATURE = 0.05  # of the mean rise of a cell's costs above its least: worth one nat
@@ -112,7 +112,6 @@ class LocalWarp(NamedTuple):
             rest = self.displacements(sources, nearer, smoothness)
             return rest + displaced(start, rest)
         grid, (rows, columns) = self._grid(sources, targets), sources.shape[1:3]
-        down, across = (blur_matrix(steps, steps, smoothness) for steps in (rows, columns))
         padded = np.empty((len(grid.moves), len(grid.inside)), np.float32)
         fields = np.zeros((len(sources), 2, rows, columns), np.float32)
         means = np.empty((2, rows * columns), np.float32)
@@ -124,7 +123,7 @@ class LocalWarp(NamedTuple):
             volume /= _TEMPERATURE * volume.mean() + np.float32(1e-12)
             for stiffness in _STIFFNESSES:
                 coupled_means(volume, grid.moves, field.reshape(2, -1), stiffness, means)
-                field[:] = down @ means.reshape(field.shape) @ across.T
+                field[:] = blurred(means.reshape(field.shape), smoothness)
         return fields
 
     def _grid(self, sources: np.ndarray, targets: np.ndarray) -> _Grid:

@@ -17,7 +17,7 @@ _NOISE = 2e-4  # variance added in every direction, as a share of the total with
 _ASYMMETRY = 0.4  # under mirror symmetry, what is left of a difference between left and right
 _RIDGE = 0.5  # on the cosines between classes
 _LARGEST_COHORT = 1000  # classes that are scored against one another
-_ROWS_AT_ONCE = 256  # of a triangular product, which skips the zeros to their right
+_ROWS_AT_ONCE = 256  # of a product: a thread's task, or a step that skips a triangle's zeros
 
 
 class Templates(NamedTuple):
@@ -37,11 +37,11 @@ class Templates(NamedTuple):
         lengths = _length(vectors, np.vecdot(vectors, duals))
         rows, precisions = [], []
         for cohort in np.array_split(np.arange(len(duals)), -(-len(duals) // _LARGEST_COHORT)):
-            units = duals[cohort] / lengths[cohort]
-            cosines = units @ (vectors[cohort] / lengths[cohort]).T
+            own = slice(cohort[0], cohort[-1] + 1)
+            cosines = _product(duals[own], vectors[own].T) / (lengths[own] * lengths[own].T)
             cosines[np.diag_indices_from(cosines)] += _RIDGE
             precisions.append(np.linalg.inv(cosines))
-            rows.append(precisions[-1] @ units)
+            rows.append(_product(precisions[-1] / lengths[own].T, duals[own]))
         return cls(np.concatenate(rows), precisions)
 
     def without(self, scores: np.ndarray, absent: np.ndarray | None) -> np.ndarray:
@@ -118,6 +118,14 @@ class Metric(NamedTuple):
 
 def class_means(descriptions: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return np.array([descriptions[classes == c].mean(axis=0) for c in range(classes.max() + 1)])
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """On every core, in pieces that do not depend on how many there are."""
+    out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+    pieces = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(left), _ROWS_AT_ONCE)]
+    map_threads(lambda rows: np.matmul(left[rows], right, out=out[rows]), pieces)
+    return out
 
 
 def _length(vectors: np.ndarray, squares: np.ndarray) -> np.ndarray:
