@@ -91,6 +91,9 @@ def train(groups: list[Group], steps: Steps, seed: int) -> Recogniser:
     sample = _Sample(canvases, np.concatenate(described), classes)
 
     metric, found = _learn_metric(sample.described, classes, mirror, steps.whiten)
+    if sum(map(len, groups)) > _METRIC_SAMPLE:  # the copies have taught the metric, and add no more
+        describer = describer._replace(n_copies=0)
+        found = class_means(sample.described[:, 0], classes)
     by_class = dict(zip(chosen, found, strict=True))
     rest = {c: own for c, own in enumerate(groups) if len(own) > len(chosen.get(c, ()))}
     later = map_jobs(describer.class_mean, list(rest.items()), "classes")
