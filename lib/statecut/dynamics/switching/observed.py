@@ -249,6 +249,7 @@ class ObservedFilter:
         self._model, self._weight, self._rounding = model, weight, rounding
         self._lags = systems.lag_count(model.whiteners)
         self._densities, self._ages = _Densities(model, weight, rounding), np.arange(self._lags + 1)
+        self._latest = np.empty((self._lags + 1, len(model.whiteners))), slice(self._lags, None)
         self._frames, self._end = np.full((2 * _LONGEST_GAP, len(model.steps)), np.nan), self._lags
 
     def advance(self, frames: np.ndarray) -> np.ndarray:
@@ -258,7 +259,7 @@ class ObservedFilter:
             described = _described(
                 self._model, self._frames[end - lags : end + 1], self._ages, lags
             )
-            emissions, last = np.empty((lags + 1, len(self._model.whiteners))), slice(lags, None)
+            emissions, last = self._latest
             self._densities.write(described, emissions, last)
             if described[2].item(lags) == observed_frames.PARTIAL:
                 self._densities.integrate(described, emissions, self._ages[last])

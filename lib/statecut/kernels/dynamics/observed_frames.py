@@ -105,8 +105,9 @@ def frame_emissions(
     frames, ages, kinds, floors = recording
     channels, width = frames.shape[1], systems[0].shape[1]
     layout = layout_of(channels, width)
-    blocks = aligned_zeros(_BLOCKS, width * LANES).reshape(_BLOCKS, width, LANES)
-    bars, row, missing = np.empty(_BLOCKS * LANES), np.empty(width), np.empty(width + 1, np.int64)
+    count = min(_BLOCKS, len(densities) // LANES + 1)
+    blocks = aligned_zeros(count, width * LANES).reshape(count, width, LANES)
+    bars, row, missing = np.empty(count * LANES), np.empty(width), np.empty(width + 1, np.int64)
     for first in range(0, len(densities), len(bars)):
         own = densities[first : first + len(bars)]
         for block in range(-(-len(own) // LANES)):
