@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from statecut.core.progress import progress
+from statecut.core.threads import map_jobs
 from statecut.core.validation import check_count
 from statecut.dynamics.scoring import confusion
 from statecut.dynamics.sequences import as_sequences
@@ -47,8 +47,8 @@ def reproducibility(
         )
     labels, given = model.predict(sequences), as_sequences(sequences, allow_missing=True)
     items, labels = (list(sequences), labels) if given.several else ([sequences], [labels])
-    rng, overlaps = np.random.default_rng(random_state), []
-    for refit in progress(range(n_refits), "refitting"):
+    rng, refits = np.random.default_rng(random_state), []
+    for refit in range(n_refits):
         pieces, before = [], []
         for item, array, own in zip(items, given.arrays, labels, strict=True):
             frames = item.iloc if isinstance(item, pd.DataFrame) else array
@@ -56,11 +56,18 @@ def reproducibility(
                 if not np.isnan(array[rows]).all():
                     pieces.append(frames[rows])
                     before.append(np.asarray(own)[rows])
-        both = confusion(before, clone(model).fit(pieces).predict(pieces))
-        either = np.add.outer(both.sum(axis=1).to_numpy(), both.sum().to_numpy()) - both
-        overlaps.append((both / either).max(axis=1))
+        refits.append((model, pieces, before))
+    overlaps = map_jobs(_overlaps, refits, "refitting")
     scores = pd.concat(overlaps, axis=1).mean(axis=1).sort_index()
     return scores.rename("reproducibility").rename_axis(None)
+
+
+def _overlaps(refit: tuple[Any, list[Any], list[np.ndarray]]) -> pd.Series:
+    """Each earlier label's best Jaccard index with those of a model fitted to these pieces."""
+    model, pieces, before = refit
+    both = confusion(before, clone(model).fit(pieces).predict(pieces))
+    either = np.add.outer(both.sum(axis=1).to_numpy(), both.sum().to_numpy()) - both
+    return (both / either).max(axis=1)
 
 
 def _kept(length: int, place: float, rng: np.random.Generator) -> list[slice]:

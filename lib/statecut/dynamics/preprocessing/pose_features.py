@@ -8,6 +8,7 @@ import numpy as np
 
 from statecut.core.breaks import part_starts
 from statecut.core.record import Record
+from statecut.core.threads import serial_blas
 from statecut.core.validation import check_count
 from statecut.dynamics.preprocessing.bodies import chosen_anchors, find_bodies
 from statecut.dynamics.preprocessing.pose import Description
@@ -126,14 +127,16 @@ class PoseFeatures(SequenceTransformer):
             check_count("n_components, if not None,", self.n_components, 0)
         scene = find_bodies(given, items, insist=True, dimensions=self.dimensions)
         starts, anchors = list(map(part_starts, items)), chosen_anchors(scene, self.anchors)
-        self.description_ = Description.fit(
-            given.arrays, starts, scene, anchors, self.n_components, self.arena
-        )
+        with serial_blas:
+            self.description_ = Description.fit(
+                given.arrays, starts, scene, anchors, self.n_components, self.arena
+            )
         if scene.unseen:
             warnings.warn(_UNSEEN_NOTE.format(", ".join(scene.unseen)), stacklevel=3)
 
     def _transform(self, frames: np.ndarray, item: Any) -> np.ndarray:
-        return self.description_.features(frames, part_starts(item))
+        with serial_blas:
+            return self.description_.features(frames, part_starts(item))
 
     def _output_names(self, names: list[str]) -> list[str]:
         return self.description_.names(names)

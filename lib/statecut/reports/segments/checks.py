@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.base import clone
 
 from statecut.core.breaks import part_starts
 from statecut.core.progress import progress
-from statecut.core.threads import thread_count
+from statecut.core.threads import map_threads
 from statecut.datasets.sequence_files.recording import Recording
 from statecut.dynamics.behaviours.model import BehaviourModel
 from statecut.dynamics.reproducibility import reproducibility
@@ -41,14 +40,8 @@ def check_by_refits(
 
 
 def _refit_side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
-    """Much of a fit runs on one core. Unlike `map_threads`, this lets the rest use them all."""
-    pool = ThreadPoolExecutor(min(len(jobs), thread_count()))
-    try:
-        with warnings.catch_warnings(action="ignore"):  # they would be of a part of the data
-            futures = [pool.submit(copy_context().run, job) for job in jobs]
-            return [future.result() for future in futures]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C returns at once
+    with warnings.catch_warnings(action="ignore"):  # they would be of a part of the data
+        return map_threads(call, jobs)
 
 
 def held_out_score(segmenter: RecordingSegmenter, signals: Sequence[pd.DataFrame]) -> float | None:
