@@ -96,7 +96,7 @@ RULES: dict[str, tuple[str, object]] = {
     "splits by dynamics": ("split_merge.split", only(by_position)),
     "the start from places": ("split_merge.SplitMerge._start_from_places", lambda _: None),
     "the start from brief intervals": (
-        "split_merge.SplitMerge._in_brief_intervals",
+        "split_merge.in_brief_intervals",
         lambda *_: None,
     ),
     "dropping the rarest system": ("split_merge.without_rarest", lambda level: level),

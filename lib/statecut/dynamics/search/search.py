@@ -218,7 +218,8 @@ def _scores_with_longer_past(search: SplitMerge) -> dict[int, float]:
 def _with_mixed_noise(search: SplitMerge, scores: dict[int, float]) -> dict[int, float]:
     """Systems that flicker may only be the parts of one system's skewed noise."""
     objective, winner = search.objective, search.winner
-    flickers = winner.switches > objective.hazard(winner) * len(winner.labels)
+    usual = objective.weight / max(objective.least_duration, SHORTEST_USUAL_DURATION)
+    flickers = winner.switches > usual * len(winner.labels)
     if flickers and (gain := objective.gain_without_memory(winner)) > 0:
         return scores | {1: max(scores.values()) + gain}
     return scores

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from statecut.dynamics.search.brief import in_brief_intervals
 from statecut.dynamics.search.merging import descend, without_rarest
 from statecut.dynamics.search.objective import Level, Objective
 from statecut.dynamics.search.splitting import (
@@ -18,8 +19,6 @@ MOST_FOUND = 64
 CLEAR_EXCESS = 1.5  # an overdispersion that is more than slight
 
 _ITERATIONS = 4
-_BRIEF_PLACES = 8
-_DECISIVE = 0.1  # nats for each value
 # After these the weight and the prior are settled. In many channels, by_dynamics fits noise and so
 # wins the comparison, and one turn leaves it out.
 _FIRST_SPLITS = (by_position, by_dynamics), (by_position,), (by_position, by_dynamics)
@@ -39,7 +38,7 @@ class SplitMerge:
         excesses: list[float] = []
         for proposals in _FIRST_SPLITS:
             level = self._measured(level, proposals, excesses)
-        if brief := self._in_brief_intervals(level):
+        if brief := in_brief_intervals(objective, level):
             level, excesses = brief, [overdispersion(objective, brief)] * 2
         self.excess = excesses[-1]
         objective.weight = due_weight(excesses[1], self.excess)
@@ -108,19 +107,6 @@ class SplitMerge:
         level = self._doubled(level, proposals)
         excesses.append(overdispersion(self.objective, level))
         return level
-
-    def _in_brief_intervals(self, level: Level) -> Level | None:
-        """A start from unsmoothed places, if it is far better: splits blur brief intervals."""
-        objective = self.objective
-        weight, prior, objective.weight = objective.weight, objective.prior, 1.0
-        score = objective.score(objective.refined(level, 1))
-        places = into_places(objective, level, _BRIEF_PLACES, window=1)
-        objective.learn_prior(places)
-        brief = objective.refined(places, _ITERATIONS)
-        if objective.score(brief) > score + _DECISIVE * len(level.labels) * objective.channels:
-            return brief
-        objective.weight, objective.prior = weight, prior
-        return None
 
     def _start_from_places(self) -> None:
         """With a prior of its own, which stays if it scores higher: a prior favours its teacher."""
