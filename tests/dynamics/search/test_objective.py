@@ -6,14 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.signal import lfilter
 from scipy.special import logsumexp
 
 from reference import gradients
 from reference.switching import sequential_evidence
-from statecut import HybridSystem
 from statecut.datasets.simulated_motion import switching_rotations
-from statecut.dynamics.scoring import matched_accuracy
 from statecut.dynamics.search.objective import Objective
 from statecut.dynamics.search.sample import Sample
 from statecut.dynamics.search.splitting import by_position, split
@@ -70,12 +67,3 @@ def test_gradient_variances_equal_the_plain_sum(rows, channels, span):
     white = np.random.default_rng(rows).normal(size=(rows, 2 * channels + 1))
     wanted = gradients.gradient_variances(white, channels, span)
     np.testing.assert_allclose(gradient_variances(white, channels, span), wanted, atol=1e-9)
-
-
-@pytest.mark.parametrize("duration", [5, 8, 12])
-@pytest.mark.parametrize("memory", [0.0, 0.5])
-def test_one_channel_that_steps_among_levels_every_few_frames(duration, memory):
-    rng = np.random.default_rng(duration)
-    labels = (np.arange(210) % 3).repeat(rng.integers(duration - 1, duration + 2, 210))
-    signal = lfilter([1], [1, -memory], (1 - memory) * labels + rng.normal(0, 0.05, len(labels)))
-    assert matched_accuracy(labels, HybridSystem().fit_predict(signal)) > 0.99

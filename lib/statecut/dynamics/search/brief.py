@@ -41,7 +41,9 @@ def in_brief_intervals(objective: Objective, level: Level) -> Level | None:
 
     gain = (score - usual) / (frames * objective.channels)
     is_brief = gain > _SLIGHT_GAIN and best.switches * WINDOW > frames
-    if not is_brief:
+    if is_brief:  # weak evidence settles slowly, and shows an excess until it has
+        best = objective.refined(best, 2 * _ITERATIONS)
+    else:
         objective.least_duration = before[2]
     if gain > _DECISIVE_GAIN or (is_brief and overdispersion(objective, best) < _NO_EXCESS):
         return best
