@@ -24,3 +24,11 @@ def test_brief_changes_of_variance_or_drift_are_not_tempered_away(seed):
         model = HybridSystem().fit(signal)
         assert model.frame_weight_ > 0.8
         assert matched_accuracy(labels, model.predict(signal)) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_more_lags_do_not_stand_in_for_changes_of_drift(seed):
+    rng = np.random.default_rng(seed)
+    labels = (rng.integers(1, 3, 100).cumsum() % 3).repeat(2 + rng.gamma(4, 4.5, 100).astype(int))
+    signal = np.cumsum(2 * labels - 2 + rng.normal(0, 0.6, len(labels)))
+    assert matched_accuracy(labels, HybridSystem().fit_predict(signal)) > 0.95

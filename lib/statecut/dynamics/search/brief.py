@@ -17,11 +17,12 @@ _SLIGHT_GAIN, _DECISIVE_GAIN = 0.01, 0.1  # nats for each value
 _NO_EXCESS = 1.15
 
 
-def in_brief_intervals(objective: Objective, level: Level) -> Level | None:
+def in_brief_intervals(objective: Objective, level: Level, earlier: Level | None) -> Level | None:
     """An untempered level that switches freely, if it is far better, or better and well specified.
 
     The objective then keeps the settings that gave it. Smooth motion also falls into brief phases,
-    but these stay overdispersed.
+    but these stay overdispersed. `earlier` was found with fewer lags: with more, one system can
+    follow a switch within a few frames, and the splits may find none.
     """
     before = objective.weight, objective.prior, objective.least_duration
     if objective.least_duration > SHORTEST_USUAL_DURATION:  # a longer timescale was stated
@@ -31,12 +32,14 @@ def in_brief_intervals(objective: Objective, level: Level) -> Level | None:
     objective.least_duration = min(objective.least_duration, _LEAST_DURATION)
     restless = replace(level, switches=frames / (2 * _LEAST_DURATION))
 
-    freed = objective.refined(restless, _ITERATIONS)
-    offers = [(objective.score(freed), freed, objective.prior)]
-    places = into_places(objective, restless, _PLACES, window=1)
-    objective.learn_prior(places)
-    places = objective.refined(places, _ITERATIONS)
-    offers.append((objective.score(places), places, objective.prior))
+    starts = [restless, into_places(objective, restless, _PLACES, window=1)]
+    starts += [objective.labelled(earlier)] if earlier else []
+    offers = []
+    for start in starts:
+        if start is not restless:
+            objective.learn_prior(start)
+        found = objective.refined(start, _ITERATIONS)
+        offers.append((objective.score(found), found, objective.prior))
     score, best, objective.prior = max(offers, key=lambda offer: offer[0])
 
     gain = (score - usual) / (frames * objective.channels)

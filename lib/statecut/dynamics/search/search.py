@@ -107,7 +107,9 @@ def _finest_whole(labels: dict[int, np.ndarray], bearable: int) -> int:
 
 
 def _restarted(search: SplitMerge, sample: Sample, lags: int) -> SplitMerge:
-    return SplitMerge(Objective(sample, lags, search.objective.least_duration), search.wanted)
+    earlier = search.seed if lags > search.objective.lags else None
+    objective = Objective(sample, lags, search.objective.least_duration)
+    return SplitMerge(objective, search.wanted, earlier)
 
 
 def _with_due_regressors(search: SplitMerge, one_lag: bool) -> SplitMerge:

@@ -29,7 +29,7 @@ _EARLY_TEMPERING = 0.75  # a power of the excess: systems that are still mixed i
 class SplitMerge:
     """Making one doubles the systems from one to a few, and learns the weight and the prior."""
 
-    def __init__(self, objective: Objective, wanted: int) -> None:
+    def __init__(self, objective: Objective, wanted: int, earlier: Level | None = None) -> None:
         self.objective, self.wanted = objective, wanted
         self._finest = max(wanted, MOST_FOUND) * 5 // 4
         self.levels: dict[int, Level] = {}
@@ -38,7 +38,7 @@ class SplitMerge:
         excesses: list[float] = []
         for proposals in _FIRST_SPLITS:
             level = self._measured(level, proposals, excesses)
-        if brief := in_brief_intervals(objective, level):
+        if brief := in_brief_intervals(objective, level, earlier):
             level, excesses = brief, [overdispersion(objective, brief)] * 2
         self.excess = excesses[-1]
         objective.weight = due_weight(excesses[1], self.excess)
