@@ -54,7 +54,7 @@ def edges_and_ridges(images: np.ndarray, channels: int = 2 * N_EDGES) -> np.ndar
     Eight `channels` are the ridges alone.
     """
     count, cells = len(images), images.shape[1] // 2
-    if images.shape[1:] != (2 * cells, 2 * cells) or not cells:
+    if images.shape[1:] != (2 * cells, 2 * cells) or not cells or channels < N_EDGES:
         raise ValueError(f"Images must be square, with an even side, not {images.shape[1:]}.")
     features = np.empty((count, cells, cells, channels), np.float32)
     energies = np.empty((count, min(channels // N_EDGES, 2), cells, cells), np.float32)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from statecut.core.record import Record
+from statecut.kernels.dynamics.tracks import pair_distances
 
 _SAMPLE_FRAMES = 1000
 _MOST_PAIRS = 120
@@ -70,8 +71,9 @@ class BodySize:
 
 def _log_distances(points: np.ndarray, pairs: np.ndarray) -> pd.DataFrame:
     """(some frames, pairs). Points on one spot are a tracker's zeros, and give NaN."""
-    some = points[:, :, :: points.shape[2] // _SAMPLE_FRAMES + 1]
-    distances = np.linalg.norm(some[pairs[:, 0]] - some[pairs[:, 1]], axis=1).T
-    logs = np.log(np.where(distances > 0, distances, np.nan))
+    some = np.ascontiguousarray(points[:, :, :: points.shape[2] // _SAMPLE_FRAMES + 1])
+    distances = np.empty((len(pairs), some.shape[2]))
+    pair_distances(some, np.ascontiguousarray(pairs), distances)
+    logs = np.log(np.where(distances > 0, distances, np.nan)).T
     medians = pd.DataFrame(logs).median().to_numpy()
     return pd.DataFrame(logs.clip(medians - _FARTHEST, medians + _FARTHEST))
